@@ -1,0 +1,73 @@
+"""What a user may choose, grouped by the stage that it belongs to.
+
+A field's name is its flag's. Stage files record these groups, so the names are part of the format.
+"""
+
+from dataclasses import dataclass, field
+
+METHODS = ("spectral", "kmeans", "kmedians", "kmedoids", "gmm")
+ESTIMATORS = ("auto", "eigengap", "gap", "bic", "gmeans", "xmeans", "daspec", "selftuning")
+DEFAULT_MAX_K = 20
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    input_kind: str | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    header: bool | None = None
+    skip_rows: int = 0
+    encoding: str | None = None
+
+
+@dataclass(frozen=True)
+class ColumnOptions:
+    columns: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    id: str | None = None
+    truth: str | None = None
+    categorical: str = "auto"
+    scale: str = "auto"
+    missing: str = "skip"
+
+
+@dataclass(frozen=True)
+class GraphOptions:
+    graph: str = "auto"
+    neighbors: int | None = None
+    radius: float | None = None
+    anchors: int | None = None
+    kernel: str = "auto"
+    sigma: float | None = None
+    metric: str = "euclidean"
+
+
+@dataclass(frozen=True)
+class EmbedOptions:
+    laplacian: str = "symmetric"
+    regularize: float | None = None
+    max_k: int | None = None
+    tol: float = 1e-5
+
+
+@dataclass(frozen=True)
+class LabelOptions:
+    assign: str = "auto"
+    restarts: int | None = None
+    covariance: str = "full"
+
+
+@dataclass(frozen=True)
+class Options:
+    file: FileOptions = field(default_factory=FileOptions)
+    table: ColumnOptions = field(default_factory=ColumnOptions)
+    graph: GraphOptions = field(default_factory=GraphOptions)
+    embed: EmbedOptions = field(default_factory=EmbedOptions)
+    label: LabelOptions = field(default_factory=LabelOptions)
+    truth_file: str | None = None
+    seed: int | None = None
+    given: frozenset[str] = frozenset()  # the fields that the command line set
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
