@@ -1,0 +1,1 @@
+"""Files in and out: tables, networks, stage files, images and atomic output."""

@@ -1,0 +1,66 @@
+"""What the text of a cell means: a number, a missing value or a word."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+_MISSING_WORDS = (
+    "", "NA", "N/A", "NaN", "-NaN", "null", "None", "?", "<NA>", "NaT", "\\N", "#N/A", "#NA",
+    "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!",
+)  # fmt: skip
+MISSING = frozenset(
+    spelling for word in _MISSING_WORDS for spelling in (word, word.lower(), word.upper())
+) | {"Null", "Nan"}
+TRUTH_VALUES = {"true": "1", "false": "0"}
+CURRENCY = "$€£¥"
+
+# What a person would take for a number, even where it cannot be read as one. A column of these is
+# numeric, so that it stops the run instead of being skipped as text.
+_NUMBER_LIKE = re.compile(
+    rf"[(<>~=]?[-+−–]?[{CURRENCY}]?\s?[-+−]?(?:\d{{1,3}}(?:[.,'’\s]\d{{2,3}})+|\d+)?[.,]?\d+\.?"
+    rf"(?:[eE][-+]?\d+)?\s?[%{CURRENCY}]?[)-]?|[-+]?inf(?:inity)?|true|false",
+    re.IGNORECASE,
+)
+_DATE = re.compile(
+    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2}|\d{4}-\d\d"
+    r"|\d\d?[- ][a-z]{3,9}\.?[- ](?:\d\d){1,2}|[a-z]{3,9}\.? \d\d?,? \d{4})(?:[T ]\d\d?:.*)?"
+    r"|\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?",
+    re.IGNORECASE,
+)
+
+
+def number_pattern(decimal: str) -> str:
+    """A number with this decimal mark, its thousands grouped or not; valid in `re` and RE2."""
+    mark, group = re.escape(decimal), grouping_pattern(decimal)
+    whole = rf"(?:[1-9]\d{{0,2}}(?:{group}\d{{3}})+|\d+)"
+    return rf"^[-+]?(?:{whole}(?:{mark}\d*)?|{mark}\d+)(?:[eE][-+]?\d+)?$"
+
+
+def grouping_pattern(decimal: str) -> str:
+    return f"[{',' if decimal == '.' else '.'}'’ \u00a0\u202f]"
+
+
+def is_missing(cell: str) -> bool:
+    return cell.strip() in MISSING
+
+
+def is_number_like(cell: str) -> bool:
+    text = cell.strip()
+    return bool(_NUMBER_LIKE.fullmatch(text)) and not _DATE.fullmatch(text)
+
+
+def is_word(cell: str) -> bool:
+    return not is_missing(cell) and not is_number_like(cell)
+
+
+def mostly_numbers(cells: Iterable[str]) -> bool:
+    """True also of a column with nothing in it yet: the rest of the file decides."""
+    present = [cell for cell in cells if not is_missing(cell)]
+    return 2 * sum(map(is_number_like, present)) >= len(present)
+
+
+def kind_of(cells: Sequence[str]) -> str:
+    """Whether a column that starts with these cells holds numbers, dates or text."""
+    if mostly_numbers(cells):
+        return "number"
+    present = [cell.strip() for cell in cells if not is_missing(cell)]
+    return "date" if 2 * sum(bool(_DATE.fullmatch(c)) for c in present) > len(present) else "text"
