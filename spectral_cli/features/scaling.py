@@ -1,0 +1,115 @@
+"""Whether columns are in different units, and if so how to put them on one scale."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spectral_cli.arrays import Array, Matrix, subsample
+from spectral_cli.geometry.nearest import exact_neighbours
+
+UNIT_RATIO = 5  # widest range over the middle one, above which units are taken to differ
+_COORDINATE_COLUMNS = 4
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """A feature is (value − offset) / divisor."""
+
+    kind: str
+    reason: str
+    offset: Array
+    divisor: Array
+
+
+def choose_scaling(
+    values: Matrix, kind: str, centre: bool, rng: np.random.Generator, mixed: bool = False
+) -> Scaling:
+    """`values` has no missing cell. Without `centre`, unscaled columns keep their origin."""
+    if kind == "standard":
+        spread = values.std(axis=0, dtype=np.float64)
+        return Scaling(kind, "as asked", values.mean(axis=0, dtype=np.float64), _nonzero(spread))
+    if kind == "range":
+        low = values.min(axis=0).astype(float)
+        return Scaling(kind, "as asked", low, _nonzero(values.max(axis=0) - low))
+    sample = subsample(values, max(2000, 400_000 // max(values.shape[1], 1)), rng).astype(float)
+    ordered = np.sort(sample.T.copy(), axis=1)
+    middle = ordered[:, len(sample) // 2].copy()
+    unscaled = (middle if centre else np.zeros_like(middle), np.ones_like(middle))
+    if kind == "none":
+        return Scaling(kind, "as asked", *unscaled)
+    if not centre:
+        return Scaling("none", "the metric compares directions", *unscaled)
+    ranges, varying = _ranges(ordered), np.mean(ordered != middle[:, None], axis=1)
+    if (unseen := ranges == 0).any():
+        ranges[unseen] = np.ptp(values[:, unseen].astype(float), axis=0)
+    # A column that is nearly always one value weighs as little as its variance says, or its few
+    # other rows would be pushed out to form a cluster of their own.
+    share = np.where(varying < 0.2, np.maximum(varying, 1 / len(sample)) / 0.2, 1)
+    divisor = _nonzero(ranges) / share
+    if mixed:
+        return Scaling("range", "to weigh like the categories", middle, divisor)
+    reason = _why_not_scale(sample - middle, ranges, divisor, rng)
+    if reason:
+        return Scaling("none", reason, *unscaled)
+    ratio = ranges.max() / _lower_median(ranges[ranges > 0])
+    return Scaling("range", f"column ranges differ {ratio:,.0f}-fold", middle, divisor)
+
+
+def _nonzero(spreads: Array) -> Array:
+    return np.where(spreads > 0, spreads, 1.0)
+
+
+def _lower_median(values: Array) -> float:
+    return np.sort(values)[(len(values) - 1) // 2]
+
+
+def _ranges(ordered: Matrix) -> Array:
+    """Each sorted column's range, without the few values that lie far beyond all the others."""
+    tail = max(1, ordered.shape[1] // 40) if ordered.shape[1] >= 10 else 0
+    low, high = ordered[:, [tail]], ordered[:, [-1 - tail]]
+    near = (ordered >= low - 1.5 * (high - low)) & (ordered <= high + 1.5 * (high - low))
+    inner = np.where(near, ordered, low).max(axis=1) - np.where(near, ordered, high).min(axis=1)
+    return np.where(inner > 0, inner, ordered[:, -1] - ordered[:, 0])
+
+
+def _why_not_scale(
+    centred: Matrix, ranges: Array, divisor: Array, rng: np.random.Generator
+) -> str | None:
+    if not ranges.any() or ranges.max() <= UNIT_RATIO * _lower_median(ranges[ranges > 0]):
+        return "column ranges are alike"
+    if _are_component_scores(centred):
+        return "the columns look like principal components"
+    if len(ranges) <= _COORDINATE_COLUMNS and len(centred) >= 30:
+        points = _dithered(subsample(centred, 1500, rng), rng)
+        if _entropy(points, np.full_like(divisor, ranges.max())) < _entropy(points, divisor):
+            return "the columns look like coordinates of one long, thin shape"
+    return None
+
+
+def _are_component_scores(values: Matrix) -> bool:
+    """Uncorrelated beyond what chance gives, with falling variances."""
+    leading = values[:, :30]
+    spread = leading.std(axis=0)
+    if leading.shape[1] < 3 or not spread.all() or (spread[1:] > 1.1 * spread[:-1]).any():
+        return False
+    correlations = np.corrcoef(leading.T)[np.triu_indices(len(spread), 1)]
+    if leading.shape[1] >= 8:  # so many falling variances are no accident, even in a subset of rows
+        return bool(np.abs(correlations).mean() < 0.1)
+    return bool(np.abs(correlations).max() < 0.2 / np.sqrt(len(values)))
+
+
+def _dithered(points: Matrix, rng: np.random.Generator) -> Matrix:
+    """Spread rounded values over their step, which would otherwise pass for fine structure."""
+    gaps = np.diff(np.sort(points, axis=0), axis=0)
+    steps = [np.median(gap[gap > 0]) if gap.any() else 1.0 for gap in gaps.T]
+    return points + rng.uniform(-0.5, 0.5, points.shape) * steps
+
+
+def _entropy(points: Matrix, divisor: Array) -> float:
+    """The nearest-neighbour estimate of entropy, up to a constant, under a choice of units.
+
+    The true entropy is the same under every choice. The estimate is too high where neighbourhoods
+    smear across structure, so the units with the lowest one resolve the data best.
+    """
+    lengths, _ = exact_neighbours(points / divisor, 5)
+    return float(np.log(lengths[:, -1] + 1e-300).mean() + np.log(divisor).mean())

@@ -1,0 +1,94 @@
+"""The coordinates in which neighbours are sought: a metric, and maybe fewer columns."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from spectral_cli import parallel
+from spectral_cli.arrays import (
+    Array,
+    Matrix,
+    principal_axes,
+    squared_norms,
+    subsample,
+    unit_rows,
+)
+from spectral_cli.geometry.cells import CellSearch, fast_search
+from spectral_cli.geometry.nearest import Search
+
+FEW_COLUMNS = 10
+PRINCIPAL_COLUMNS = 50
+_FARTHEST = 1e8  # typical spreads; clipping there keeps float32 squares finite
+
+
+@dataclass(frozen=True)
+class Space:
+    metric: str = "euclidean"
+    unit: float | None = None  # the length that becomes 1; None leaves the features as they are
+    single: bool = False  # float32
+    axes: Matrix | None = None
+
+    @property
+    def p(self) -> int:
+        return 1 if self.metric == "manhattan" else 2
+
+    def place(self, features: Matrix) -> Matrix:
+        if self.unit is None:
+            return self._oriented(features)
+        placed = parallel.each_range(lambda rows: self._place(features[rows]), len(features), 4096)
+        return np.concatenate(placed)
+
+    def _place(self, features: Matrix) -> Matrix:
+        points = self._oriented(features)
+        if self.axes is not None:
+            points = points @ self.axes.astype(points.dtype, copy=False)
+        points = (points / (self.unit or 1)).clip(-_FARTHEST, _FARTHEST)
+        return points.astype(np.float32 if self.single else np.float64, copy=False)
+
+    def _oriented(self, features: Matrix) -> Matrix:
+        if self.metric == "correlation":
+            features = features - features.mean(axis=1, keepdims=True)
+        return unit_rows(features) if self.metric in ("cosine", "correlation") else features
+
+    def residuals(self, features: Matrix, points: Matrix) -> Array:
+        """The squared length of each row that the axes leave out."""
+        if self.axes is None:
+            return np.zeros(len(features))
+        whole = squared_norms(self._oriented(features)) / (self.unit or 1) ** 2
+        return np.maximum(whole - squared_norms(points), 0)
+
+    def as_metric(self, lengths: Array) -> Array:
+        """Cosine and correlation distances are 1 − cos, half the squared chord of unit rows."""
+        return lengths**2 / 2 if self.metric in ("cosine", "correlation") else lengths
+
+
+def working_space(features: Matrix, metric: str, rng: np.random.Generator) -> Space:
+    """A space of order-one coordinates, on at most 50 principal axes."""
+    width = features.shape[1]
+    sample = Space(metric).place(subsample(features, 6000 if width <= 2000 else 1500, rng))
+    lengths = np.sqrt(squared_norms(sample))
+    typical = float(np.quantile(lengths, 0.9)) or float(lengths.max()) or 1.0
+    axes = None
+    if width > PRINCIPAL_COLUMNS and metric != "manhattan":
+        axes = principal_axes(sample[lengths <= 5 * typical], PRINCIPAL_COLUMNS)[1]
+    # A power of two changes no digits, so ties in the data stay ties.
+    return Space(metric, 2.0 ** round(np.log2(typical)), width > FEW_COLUMNS, axes)
+
+
+@dataclass(frozen=True)
+class Landmarks:
+    """Points that stand for the training rows."""
+
+    space: Space
+    points: Matrix
+
+    @cached_property
+    def search(self) -> Search | CellSearch:
+        return fast_search(self.points, self.space.p)
+
+    def nearest(self, points: Matrix, count: int) -> tuple[Matrix, Array]:
+        return self.search.query(points, min(count, len(self.points)))
+
+    def locate(self, features: Matrix, count: int) -> tuple[Matrix, Array]:
+        return self.nearest(self.space.place(features), count)

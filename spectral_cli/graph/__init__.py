@@ -1,0 +1,1 @@
+"""From features or distances to an affinity graph."""

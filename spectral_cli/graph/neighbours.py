@@ -1,0 +1,80 @@
+"""The automatic neighbour graph: one node for each distinct row that is no stray."""
+
+import numpy as np
+from scipy import sparse
+
+from spectral_cli import parallel
+from spectral_cli.arrays import Array, Labels, Matrix, Sparse, entry_rows, from_rows
+from spectral_cli.graph import topology, weightings
+from spectral_cli.graph.graph import SMALLEST_CLUSTER, Graph
+from spectral_cli.graph.outliers import find_strays
+from spectral_cli.graph.proximity import Proximity
+
+
+def neighbour_graph(rows: Proximity, wide: bool, count: int | None) -> Graph:
+    first, set_of_row = rows.distinct()
+    distinct, mass = rows.take(first), np.bincount(set_of_row)
+    count = min(count or weightings.neighbour_count(len(first)), len(first) - 1)
+    if not count:
+        lengths, positions = np.ones((1, 1)), np.zeros((1, 1), int)
+    else:
+        lengths, positions = distinct.neighbours(count, exact=False)
+    reach = _reach(lengths, positions, mass)
+    spacing = lengths[:, min(SMALLEST_CLUSTER - 2, lengths.shape[1] - 1)]
+    stray = find_strays(reach, spacing, lambda some, rest: distinct.nearest(some, rest)[0])
+    nodes, strays = np.flatnonzero(~stray), np.flatnonzero(stray)
+
+    node_of_set, island_of_set = np.cumsum(~stray) - 1, np.full(len(first), -1)
+    if len(strays):
+        gaps, node_of_set[strays] = distinct.nearest(strays, nodes)
+        island_of_set[strays] = _islands(lengths[strays], positions[strays], strays, gaps, mass)
+
+    recipes = {"rank": weightings.rank_weights}
+    if not wide:  # with many columns all distances are alike, and say little about density
+        recipes["heavy"] = weightings.heavy_weights
+
+    def weigh(name: str) -> Sparse:
+        weights = topology.restricted(recipes[name](lengths, positions), nodes)
+        return weightings.finished(weights, mass[nodes])
+
+    return Graph(
+        route="neighbours",
+        description=f"{count} nearest neighbours, {' and '.join(recipes)} weights",
+        weights=dict(zip(recipes, parallel.each(weigh, recipes), strict=True)),
+        mass=mass[nodes],
+        node_of_row=node_of_set[set_of_row],
+        island_of_row=island_of_set[set_of_row],
+        automatic=True,
+        wide=wide,
+        landmarks=distinct.take(nodes).landmarks,
+    )
+
+
+def _reach(lengths: Matrix, positions: Array, mass: Array) -> Array:
+    """The distance within which each point has a cluster's worth of rows, its own included."""
+    lacking = SMALLEST_CLUSTER - mass[:, None] - np.cumsum(mass[positions[:, :4]], axis=1)
+    rank = np.minimum((lacking > 0).sum(axis=1), lengths.shape[1] - 1)
+    return np.where(mass >= SMALLEST_CLUSTER, 0, lengths[np.arange(len(mass)), rank])
+
+
+def _islands(lengths: Matrix, positions: Array, strays: Array, gaps: Array, mass: Array) -> Labels:
+    """Group the strays that lie much closer to each other than to any node."""
+    close = from_rows(positions, lengths < gaps[:, None] / 4, len(mass))[:, strays]
+    close.eliminate_zeros()
+    return topology.components((close + close.T).tocsr(), mass[strays])
+
+
+def row_matrix(graph: Graph) -> Sparse:
+    """The graph over rows: a node's first row has its edges, and its other rows hang on that one."""
+    rows, weights = len(graph.node_of_row), graph.main
+    if rows == len(graph.mass):
+        return weights
+    members = np.flatnonzero(graph.island_of_row < 0)
+    first = members[np.unique(graph.node_of_row[members], return_index=True)[1]]
+    others = np.setdiff1d(np.arange(rows), first)
+    hosts = first[graph.node_of_row[others]]
+    ties = np.where(graph.island_of_row[others] < 0, 1, 1e-3).astype(np.float32)
+    tails, heads = first[entry_rows(weights)], first[weights.indices]
+    edges = tails != heads
+    ends = (np.r_[tails[edges], others, hosts], np.r_[heads[edges], hosts, others])
+    return sparse.csr_array((np.r_[weights.data[edges], ties, ties], ends), shape=(rows, rows))
