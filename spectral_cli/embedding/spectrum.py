@@ -1,0 +1,171 @@
+"""The Laplacians of a graph, and the embedding that their eigenvectors give."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from spectral_cli import parallel
+from spectral_cli.arrays import (
+    Array,
+    Matrix,
+    Sparse,
+    entry_rows,
+    generator,
+    row_sums,
+    with_values,
+)
+from spectral_cli.embedding.solver import MESH_DIMENSION, Solver
+from spectral_cli.graph import topology
+from spectral_cli.graph.graph import Graph
+from spectral_cli.options import EmbedOptions
+
+NETWORK_REGULARISATION = 0.3  # of the mean degree
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    values: Array  # of the Laplacian, ascending; of the affinity, descending
+    vectors: Matrix  # nodes × values, in columns of unit length
+    residuals: Array
+
+
+@dataclass(frozen=True)
+class Embedding:
+    laplacian: str
+    tau: float
+    max_k: int
+    spectra: dict[str, Spectrum]  # of each of the graph's weightings
+    preferred: str
+
+    @property
+    def spectrum(self) -> Spectrum:
+        return self.spectra[self.preferred]
+
+    def rising(self, weighting: str) -> Array:
+        """The eigenvalues as distances from the first, whichever matrix they belong to."""
+        values = self.spectra[weighting].values
+        return np.abs(values - values[0])
+
+
+def embed(graph: Graph, options: EmbedOptions, max_k: int, with_gap: bool, seed: int) -> Embedding:
+    """`max_k` eigenpairs of each weighting and, `with_gap`, one more to show the gap after them."""
+    dimension = topology.dimension(graph.main)
+    tau = regularisation(graph, dimension) if options.regularize is None else options.regularize
+    counts = [max_k, max_k + 1] if with_gap else [max_k]
+    if graph.automatic and options == EmbedOptions(max_k=options.max_k):
+        counts = counts[-1:]  # its labels do not come from these very vectors
+
+    def solve(weights: Sparse) -> Spectrum:
+        return spectrum(weights, options.laplacian, tau, counts, options.tol, dimension, seed)
+
+    spectra = dict(zip(graph.weights, parallel.each(solve, graph.weights.values()), strict=True))
+    steps = {name: log_steps(np.abs(s.values - s.values[0])) for name, s in spectra.items()}
+    preferred = max(steps, key=lambda name: steps[name][1:].max(initial=0))
+    return Embedding(options.laplacian, tau, max_k, spectra, preferred)
+
+
+def log_steps(rising: Array) -> Array:
+    """The rise in log λ after each eigenvalue. The offset keeps all that are near zero alike."""
+    return np.diff(np.log(rising + 1e-3 * rising[-1] + 1e-13))
+
+
+def regularisation(graph: Graph, dimension: float) -> float:
+    """What to add to each degree, so that dangling trees and rare levels get no eigenvector.
+
+    Meshes, chains and dense affinities have no such parts, and would only be distorted.
+    """
+    nodes = graph.main.shape[0]
+    dense = graph.main.nnz > nodes**2 / 2
+    network = graph.route == "given" and dimension > MESH_DIMENSION and not dense
+    if not network and graph.route != "categories":
+        return 0.0
+    share = NETWORK_REGULARISATION if network else 1.0
+    return share * float(graph.main.data.sum(dtype=np.float64)) / nodes
+
+
+def spectrum(
+    weights: Sparse,
+    laplacian: str,
+    tau: float,
+    counts: list[int],
+    tolerance: float,
+    dimension: float,
+    seed: int,
+) -> Spectrum:
+    """With D the degrees plus τ, the first eigenpairs of I − D^-½ W D^-½ (symmetric),
+    I − D⁻¹W (random-walk), D − W (unnormalized) or W (affinity), found `counts` at a time."""
+    nodes = weights.shape[0]
+    weights = with_values(weights, weights.data.astype(np.float64, copy=False))
+    degrees = row_sums(weights) + tau
+    normalised = laplacian in ("symmetric", "random-walk")
+    null = np.sqrt(np.where(degrees > 0, degrees, 1)) if normalised else np.ones(nodes)
+    scale = 1.0 if normalised else float(degrees.max())
+    if normalised:
+        diagonal = (degrees > 0).astype(float)
+        links = weights.data / null[entry_rows(weights)] / null[weights.indices]
+    else:
+        diagonal = np.ones(nodes) if laplacian == "affinity" else degrees / scale
+        links = weights.data / scale
+    matrix = (sparse.diags_array(diagonal, format="csr") - with_values(weights, links)).tocsr()
+    del links
+
+    known = np.empty((nodes, 0))
+    if not tau and laplacian != "affinity":
+        known = null_vectors(topology.components(weights), null, counts[-1])
+    limit = float(np.clip(tolerance / scale, 1e-11, tolerance))
+    solver = Solver(matrix, null, known, dimension, limit, generator(seed, "embedding"))
+    for count in counts:
+        pairs = solver.smallest(min(count, nodes))
+
+    values = scale * (1 - pairs.values if laplacian == "affinity" else pairs.values.clip(0))
+    vectors = pairs.vectors / null[:, None] if laplacian == "random-walk" else pairs.vectors
+    signs = np.where(vectors.max(axis=0) >= -vectors.min(axis=0), 1, -1)
+    vectors = vectors * (signs / np.sqrt(np.einsum("ij,ij->j", vectors, vectors)))
+    return Spectrum(values, vectors, scale * pairs.residuals)
+
+
+def null_vectors(component: Array, null: Array, most: int) -> Matrix:
+    """An exact null vector for each of the first `most` components."""
+    vectors = np.zeros((len(null), min(most, int(component.max()) + 1)))
+    inside = np.flatnonzero(component < most)
+    lengths = np.sqrt(np.bincount(component, null**2))
+    vectors[inside, component[inside]] = null[inside] / lengths[component[inside]]
+    return vectors
+
+
+def row_spectrum(graph: Graph, embedding: Embedding) -> Spectrum:
+    """The spectrum over the fitted rows of a graph whose nodes are rows."""
+    own = embedding.spectrum
+    if len(graph.node_of_row) == len(graph.mass):
+        return own
+    vectors = own.vectors[graph.node_of_row]
+    if graph.whole is None:
+        return Spectrum(own.values, vectors / np.linalg.norm(vectors, axis=0), own.residuals)
+    # A textbook graph includes its islands, and its Laplacian has a zero for each.
+    outside = np.flatnonzero(graph.island_of_row >= 0)
+    vectors[outside] = 0
+    if embedding.tau or embedding.laplacian == "affinity":
+        return Spectrum(own.values, vectors, own.residuals)
+    degrees, count = row_sums(graph.whole)[outside], len(own.values)
+    null = np.sqrt(np.where((degrees > 0) & (embedding.laplacian == "symmetric"), degrees, 1))
+    islands = null_vectors(graph.island_of_row[outside], null, count)
+    extra = np.zeros((len(vectors), islands.shape[1]))
+    extra[outside] = islands
+    zeros = np.zeros(islands.shape[1])
+    order = np.argsort(np.r_[own.values, zeros], kind="stable")[: embedding.max_k + 1]
+    return Spectrum(
+        np.r_[own.values, zeros][order],
+        np.hstack([vectors, extra])[:, order],
+        np.r_[own.residuals, zeros][order],
+    )
+
+
+def anchors_suffice(weights: Sparse) -> bool:
+    """Whether a wide table's anchor graph resolves it, judged by its spectrum and without k.
+
+    Either the rows lie near curves or sheets, and many eigenvalues are tiny; or they form clean
+    clumps, and each eigenvalue is tiny or large. Anything between needs the neighbour graph.
+    """
+    values = spectrum(weights, "symmetric", 0, [21], 1e-3, np.inf, 0).values
+    return bool(values[-1] < 0.02 or not ((values > 0.005) & (values < 0.15)).any())

@@ -1,0 +1,146 @@
+"""The automatic rounding: several spectral partitions compete, and the best cut wins."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from spectral_cli import parallel
+from spectral_cli.arrays import Array, Labels, Matrix, distinct_rows, generator, membership
+from spectral_cli.graph import topology
+from spectral_cli.graph.graph import SMALLEST_CLUSTER, Graph
+from spectral_cli.partition import coarse
+from spectral_cli.partition.merging import group_components, merge
+from spectral_cli.partition.rounding import exactly, qr_then_lloyd
+from spectral_cli.scores.graph import cut_ratios
+
+ENSEMBLE = 8
+_VOTES = 3
+
+
+@dataclass(frozen=True)
+class Candidate:
+    labels: Labels  # of the nodes
+    origin: str
+    cost: float
+
+
+@dataclass(frozen=True)
+class _Contraction:
+    cells: Labels
+    weights: Matrix
+    mass: Array
+    vectors: Matrix
+
+
+def _piece_counts(k: int) -> list[int]:
+    """k, 2k and 3k; with very many clusters a hundred more pieces are enough."""
+    return [k, k + min(k, 50), k + min(2 * k, 100)]
+
+
+class Rounder:
+    """Partitions one graph at any k. Contractions and their eigenvectors are shared between ks."""
+
+    def __init__(self, graph: Graph, seed: int) -> None:
+        self.graph, self.seed = graph, seed
+        self._contractions: dict[tuple[str, int, int], _Contraction] = {}
+        self._cuts: dict[int, Candidate] = {}
+
+    @cached_property
+    def _components(self) -> dict[str, Labels]:
+        mass = self.graph.mass
+        return {name: topology.components(w, mass) for name, w in self.graph.weights.items()}
+
+    def cost(self, labels: Labels, k: int) -> float:
+        """log Ncut, averaged over the weightings, less a reward for clusters of even size."""
+        sizes = np.bincount(labels, self.graph.mass, k)
+        shares, rows = sizes[sizes > 0] / sizes.sum(), sizes.sum()
+        cuts = [cut_ratios(weights, labels, k).sum() for weights in self.graph.weights.values()]
+        # Cuts far below one row's worth are all alike. The reward is bounded, so that a rare
+        # cluster that stands well apart still beats halving a large one.
+        cut = np.mean(np.log(np.add(cuts, 0.01 / rows)))
+        flaws = 2 * (k - len(shares)) + (sizes.min() < min(SMALLEST_CLUSTER, rows / k / 4))
+        return float(cut - 3 * math.log(0.1 - shares @ np.log(shares)) + 100 * flaws)
+
+    def partition(self, k: int) -> Candidate:
+        best = self.best_cut(k)
+        nodes = len(self.graph.mass)
+        noisy = self.graph.wide and self.graph.route == "neighbours"
+        if noisy and nodes > 3 * coarse.cell_count(k) and best.origin != "components":
+            # Neighbour graphs in many columns are noisy, and the lowest cut partly fits the noise.
+            labels = self._consensus(k)
+            if (cost := self.cost(labels, k)) < best.cost + math.log(2):
+                return Candidate(labels, f"consensus of {ENSEMBLE} contractions", cost)
+        return best
+
+    def best_cut(self, k: int) -> Candidate:
+        if k not in self._cuts:
+            self.prepare(k)
+            tasks = [(name, pieces) for name in self.graph.weights for pieces in _piece_counts(k)]
+            found = parallel.each(lambda task: self._candidate(k, *task), tasks)
+            self._cuts[k] = min(filter(None, found), key=lambda candidate: candidate.cost)
+        return self._cuts[k]
+
+    def prepare(self, k: int) -> None:
+        """Contract each weighting that is not already in k or more parts."""
+        names = [name for name, parts in self._components.items() if parts.max() + 1 < k]
+        parallel.each(lambda name: self._contraction(name, coarse.cell_count(k), 0), names)
+
+    def _candidate(self, k: int, name: str, pieces: int) -> Candidate | None:
+        graph, weights = self.graph, self.graph.weights[name]
+        if self._components[name].max() + 1 >= k:
+            if pieces > k:
+                return None
+            points = graph.landmarks.points if graph.landmarks else None
+            labels = group_components(self._components[name], k, points, graph.mass)
+            return Candidate(labels, "components", self.cost(labels, k))
+        small = self._contraction(name, coarse.cell_count(k), 0)
+        if pieces > max(k, len(small.mass) // 2):
+            return None
+        vectors = small.vectors[:, :pieces]
+        labels = exactly(qr_then_lloyd(vectors, small.mass), k, vectors)[small.cells]
+        labels = self._merged(weights, labels, k, 1.0)
+        origin = f"{name} weights" + f", {pieces} pieces merged" * (pieces > k)
+        return Candidate(labels, origin, self.cost(labels, k))
+
+    def _merged(self, weights: sparse.csr_array, labels: Labels, k: int, power: float) -> Labels:
+        labels = coarse.vote(weights, labels, _VOTES)
+        if labels.max() < k:
+            return labels
+        sizes = np.bincount(labels, self.graph.mass)
+        labels = merge(coarse.contract(weights, labels), sizes, k, power)[labels]
+        return coarse.vote(weights, labels, _VOTES)
+
+    def _contraction(self, name: str, count: int, draw: int) -> _Contraction:
+        """Draw 0 is the plain contraction; later ones are flattened for the consensus."""
+        if (name, count, draw) not in self._contractions:
+            weights, mass = self.graph.weights[name], self.graph.mass
+            cells = coarse.grow_cells(weights, mass, count, generator(self.seed, f"{name}{draw}"))
+            between = coarse.contract(weights, cells)
+            if draw:
+                # Weak links count for more, and a tight clump of one cell cannot be a cluster.
+                between = between**0.7 * (1 - np.eye(len(between))) + 1e-9
+            vectors = coarse.leading_vectors(between, count)
+            self._contractions[name, count, draw] = _Contraction(
+                cells, between, np.bincount(cells, mass), vectors
+            )
+        return self._contractions[name, count, draw]
+
+    def _consensus(self, k: int) -> Labels:
+        """Cut several contractions into pieces, cut the graph of their overlaps, and merge."""
+        name, pieces = next(iter(self.graph.weights)), _piece_counts(k)[-1]
+
+        def one(draw: int) -> Labels:
+            small = self._contraction(name, coarse.cell_count(k), draw)
+            return qr_then_lloyd(small.vectors[:, :pieces])[small.cells]
+
+        opinions = np.column_stack(parallel.each(one, range(1, ENSEMBLE + 1)))
+        first, pattern = distinct_rows(opinions)
+        counts = np.bincount(pattern).astype(float)
+        members = sparse.hstack([membership(o, o.max() + 1) for o in opinions[first].T]).tocsr()
+        overlaps = (members.T @ members.multiply(counts[:, None])).toarray()
+        vectors = coarse.leading_vectors(overlaps, min(pieces, len(first)))
+        labels = qr_then_lloyd(members @ (vectors / np.sqrt(overlaps.sum(axis=1))[:, None]), counts)
+        return self._merged(self.graph.main, labels[pattern], k, 0.5)

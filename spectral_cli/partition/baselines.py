@@ -1,0 +1,77 @@
+"""The methods that spectral clustering is compared with: k-means, k-medians, k-medoids and GMM."""
+
+import numpy as np
+
+from spectral_cli import parallel, resources
+from spectral_cli.arrays import Matrix, compact, distinct_rows, subsample
+from spectral_cli.geometry.lloyd import Fit, lloyd, seeds
+from spectral_cli.partition.medoids import medoids
+from spectral_cli.partition.mixture import MixtureFit, fit_mixture
+from spectral_cli.partition.rules import Centres, Rule
+
+RESTARTS = {"kmeans": 10, "kmedians": 5, "kmedoids": 3, "gmm": 3}
+_TRIAL_CELLS = 1_000_000
+
+
+def _trial_sample(points: Matrix, k: int, rng: np.random.Generator) -> Matrix:
+    """Rows enough to tell good starts from bad ones; the winner is then refined on all."""
+    size = max(50 * k, min(20_000, max(5000, _TRIAL_CELLS // points.shape[1])))
+    sample = subsample(points, size, rng)
+    return points if sample is not points and len(distinct_rows(sample)[0]) < 2 * k else sample
+
+
+def k_centres(points: Matrix, k: int, restarts: int, rng: np.random.Generator, p: int = 2) -> Fit:
+    """k-means (p = 2) or k-medians (p = 1): the best of several k-means++ starts."""
+    sample = _trial_sample(points, k, rng)
+    fits = parallel.each(
+        lambda own: lloyd(sample, sample[seeds(sample, k, own, p)], p=p, tolerance=1e-4),
+        rng.spawn(restarts),
+    )
+    best = min(fits, key=lambda fit: fit.cost)
+    return lloyd(points, best.centres, p=p, tolerance=1e-7 if sample is points else 1e-4)
+
+
+def gaussian_mixture(
+    points: Matrix,
+    k: int,
+    restarts: int,
+    rng: np.random.Generator,
+    covariance: str = "full",
+    tolerance: float = 1e-3,
+) -> MixtureFit:
+    """The likeliest of several EM runs, each from k-means."""
+    width = points.shape[1]
+    matrices = 4 * k * width ** (2 if covariance in ("full", "tied") else 1)
+    resources.require(
+        8.0 * (matrices + len(points) * (2 * k + 3 * width)),
+        f"A mixture of {k} Gaussians in {width:,} columns",
+        "Use --covariance diagonal, or fewer columns.",
+    )
+    sample = _trial_sample(points, k * max(1, width // 10), rng)
+
+    def run(own: np.random.Generator) -> MixtureFit:
+        start = lloyd(sample, sample[seeds(sample, k, own)], tolerance=1e-4)
+        return fit_mixture(sample, compact(start.labels), covariance, 300, tolerance)
+
+    fits = parallel.each(run, rng.spawn(restarts))
+    best = max(fits, key=lambda fit: (not fit.collapsed, fit.log_likelihood))
+    if sample is points:
+        return best
+    return fit_mixture(points, best.mixture, covariance, 10, tolerance)
+
+
+def fit_baseline(
+    method: str,
+    points: Matrix,
+    k: int,
+    restarts: int | None,
+    covariance: str,
+    rng: np.random.Generator,
+) -> Rule:
+    restarts = restarts or RESTARTS[method]
+    if method == "gmm":
+        return gaussian_mixture(points, k, restarts, rng, covariance).mixture
+    if method == "kmedoids":
+        return Centres(points[medoids(points, k, restarts, rng)], 2)
+    p = 1 if method == "kmedians" else 2
+    return Centres(k_centres(points, k, restarts, rng, p).centres, p)

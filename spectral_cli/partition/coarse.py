@@ -1,0 +1,94 @@
+"""Contracting a graph to a few hundred cells, whose spectrum can then be found densely."""
+
+import numpy as np
+from scipy.sparse import csgraph
+
+from spectral_cli.arrays import (
+    Array,
+    Labels,
+    Matrix,
+    Sparse,
+    compact,
+    entry_rows,
+    membership,
+    top_eigenvectors,
+    with_values,
+)
+from spectral_cli.graph import topology
+from spectral_cli.graph.graph import SMALLEST_CLUSTER
+
+
+def cell_count(k: int) -> int:
+    return max(300, min(10 * k, 600 + 3 * k))
+
+
+def grow_cells(weights: Sparse, mass: Array, count: int, rng: np.random.Generator) -> Labels:
+    """Give each node to the nearest of `count` random seeds, where a weak edge is a long one."""
+    if len(mass) <= count:
+        return np.arange(len(mass))
+    lengths = with_values(weights, 1 / weights.data.astype(np.float64))
+    seeds = rng.choice(len(mass), count, replace=False)
+    gaps, _, cells = csgraph.dijkstra(
+        lengths, indices=seeds, min_only=True, return_predecessors=True
+    )
+    # A small cluster may have drawn no seed. It then lies far behind weak edges, or out of reach.
+    reached = gaps[np.isfinite(gaps)]
+    remote = np.flatnonzero(gaps > 5 * np.quantile(reached, 0.9))
+    if len(remote):
+        groups = topology.components(topology.restricted(weights, remote))
+        large = np.bincount(groups, mass[remote])[groups] >= SMALLEST_CLUSTER
+        apart = large | np.isinf(gaps[remote])
+        cells[remote[apart]] = len(mass) + groups[apart]
+    return compact(cells)
+
+
+def contract(weights: Sparse, labels: Labels) -> Matrix:
+    """The total weight between each pair of groups, and within each on the diagonal."""
+    count = int(labels.max()) + 1
+    to_groups = type(weights)(
+        (weights.data, labels.astype(weights.indices.dtype)[weights.indices], weights.indptr),
+        shape=(len(labels), count),
+    )
+    return (membership(labels, count, np.ones(len(labels))).T.tocsr() @ to_groups).toarray()
+
+
+def leading_vectors(weights: Matrix, count: int) -> Matrix:
+    """The first eigenvectors of a small dense graph's symmetric Laplacian."""
+    scale = np.maximum(weights.sum(axis=1), 1e-300) ** -0.5
+    return top_eigenvectors(weights * scale * scale[:, None], count)[1]
+
+
+def vote(weights: Sparse, labels: Labels, rounds: int) -> Labels:
+    """Let each boundary node take its neighbours' commonest label, as long as no group vanishes."""
+    count = int(labels.max()) + 1
+    small = labels.astype(np.int16 if count < 2**15 else np.int32)
+    crossing = np.repeat(small, np.diff(weights.indptr)) != small[weights.indices]
+    voters = np.unique(weights.indices[crossing])
+    for _ in range(rounds):
+        chosen = np.concatenate([
+            _tally(weights[some], small, count).argmax(axis=1)
+            for some in np.array_split(voters, 1 + len(voters) * count // 2**21)
+        ])  # fmt: skip
+        moved = chosen != small[voters]
+        proposal = small.copy()
+        proposal[voters] = chosen
+        vanished = np.bincount(proposal, minlength=count) == 0
+        while vanished.any():
+            proposal[vanished[small]] = small[vanished[small]]
+            vanished = np.bincount(proposal, minlength=count) == 0
+        small, voters = proposal, np.unique(weights[voters[moved]].indices)
+    return small.astype(np.intp)
+
+
+def _tally(rows: Sparse, labels: Labels, count: int) -> Matrix:
+    """The weight from each row to each label."""
+    cells = entry_rows(rows).astype(np.intp) * count + labels[rows.indices]
+    return np.bincount(cells, rows.data, rows.shape[0] * count).reshape(-1, count)
+
+
+def margins(weights: Sparse, labels: Labels) -> Array:
+    """The share of each node's weight that stays in its cluster, less the share that leaves."""
+    rows = entry_rows(weights)
+    signed = np.where(labels[rows] == labels[weights.indices], weights.data, -weights.data)
+    total = np.bincount(rows, weights.data, len(labels))
+    return np.clip(np.bincount(rows, signed, len(labels)) / np.maximum(total, 1e-300), 0, 1)

@@ -1,0 +1,141 @@
+"""Gaussian mixtures, fitted by expectation-maximisation."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from spectral_cli import parallel
+from spectral_cli.arrays import Array, Labels, Matrix
+
+COVARIANCES = ("spherical", "diagonal", "tied", "full")
+_RIDGE = 1e-6  # of the mean variance, which keeps the fit independent of the unit
+
+
+@dataclass(frozen=True)
+class Mixture:
+    shares: Array
+    means: Matrix
+    whiteners: Array  # k × d × d, or k × d if diagonal: (x − mean) · whitener is standard normal
+
+    def log_joint(self, points: Matrix) -> Matrix:
+        """k × rows of log(share · density)."""
+        k, width = self.means.shape
+        diagonal = self.whiteners.ndim == 2
+        scales = self.whiteners if diagonal else np.diagonal(self.whiteners, axis1=1, axis2=2)
+        constants = (
+            np.log(self.shares) + np.log(scales).sum(axis=1) - width * math.log(math.tau) / 2
+        )
+        columns = np.vstack([points.T, np.ones(len(points))])
+        if diagonal:
+            white = (columns[:-1] - self.means[:, :, None]) * scales[:, :, None]
+        else:
+            shifts = -np.einsum("kd,kde->ke", self.means, self.whiteners)
+            factors = np.concatenate([self.whiteners, shifts[:, None]], axis=1).transpose(0, 2, 1)
+            white = (factors.reshape(k * width, -1) @ columns).reshape(k, width, -1)
+        return constants[:, None] - np.einsum("kdn,kdn->kn", white, white) / 2
+
+    def _blocks(self) -> int:
+        return max(256, 2**17 // self.means.size)
+
+    def label(self, points: Matrix) -> Labels:
+        def best(rows: slice) -> Labels:
+            return self.log_joint(points[rows]).argmax(axis=0)
+
+        return np.concatenate(parallel.each_range(best, len(points), self._blocks()))
+
+    def posteriors(self, points: Matrix) -> tuple[Matrix, float]:
+        """k × rows of probabilities, and the total log-likelihood."""
+        result = np.empty((len(self.shares), len(points)))
+
+        def normalise(rows: slice) -> float:
+            joint = self.log_joint(points[rows])
+            peak = joint.max(axis=0)
+            np.exp(np.maximum(joint - peak, -80, out=joint), out=joint)  # tiny results are slow
+            total = joint.sum(axis=0)
+            np.divide(joint, total, out=result[:, rows])
+            return float((peak + np.log(total)).sum())
+
+        return result, sum(parallel.each_range(normalise, len(points), self._blocks()))
+
+    def confidence(self, points: Matrix) -> Array:
+        return self.posteriors(points)[0].max(axis=0, initial=0)
+
+
+@dataclass(frozen=True)
+class MixtureFit:
+    mixture: Mixture
+    covariance: str
+    log_likelihood: float
+    rows: int
+    collapsed: bool  # a component sits on tied values, where the likelihood is unbounded
+
+    @property
+    def bic(self) -> float:
+        """2 ln L − m ln n, larger being better, as in Fraley and Raftery."""
+        k, width = self.mixture.means.shape
+        full = width * (width + 1) // 2
+        shape = {"spherical": k, "diagonal": k * width, "tied": full, "full": k * full}
+        parameters = k - 1 + k * width + shape[self.covariance]
+        return 2 * self.log_likelihood - parameters * math.log(self.rows)
+
+
+def fit_mixture(
+    points: Matrix,
+    start: Labels | Mixture,
+    covariance: str = "full",
+    steps: int = 100,
+    tolerance: float = 1e-3,
+    prior: float = 0.0,
+) -> MixtureFit:
+    """EM from a partition or a mixture, until the mean log-likelihood gains less than `tolerance`.
+
+    Each component is given `prior` imaginary rows with the pooled covariance.
+    """
+    points = points.astype(np.float64, copy=False)
+    if isinstance(start, Mixture):
+        weights, previous = start.posteriors(points)
+    else:
+        weights, previous = (start == np.arange(start.max() + 1)[:, None]).astype(float), -math.inf
+    for _ in range(steps):
+        mixture, collapsed = _maximise(points, weights, covariance, prior)
+        weights, likelihood = mixture.posteriors(points)
+        if likelihood - previous < tolerance * len(points):
+            break
+        previous = likelihood
+    return MixtureFit(mixture, covariance, likelihood, len(points), collapsed)
+
+
+def _maximise(
+    points: Matrix, weights: Matrix, covariance: str, prior: float
+) -> tuple[Mixture, bool]:
+    width, diagonal = points.shape[1], covariance in ("spherical", "diagonal")
+    counts = weights.sum(axis=1) + 1e-12
+    means = weights @ points / counts[:, None]
+
+    def scatter_of(component: int) -> Array:
+        rows = np.flatnonzero(weights[component] > 1e-9)
+        spread = points.take(rows, axis=0) - means[component]
+        spread *= np.sqrt(weights[component, rows])[:, None]
+        return np.einsum("ij,ij->j", spread, spread) if diagonal else spread.T @ spread
+
+    apply = parallel.each if points.size > 50_000 else map
+    scatter = np.array(list(apply(scatter_of, range(len(counts)))))
+    pooled = scatter.sum(axis=0) / len(points)
+    variances = pooled if diagonal else pooled.diagonal()
+    ridge = _RIDGE * (variances.mean() or points.var() or 1)
+    shape = (-1, *[1] * pooled.ndim)
+    fitted = (scatter + prior * pooled) / (counts + prior).reshape(shape)
+    if covariance == "tied":
+        fitted[:] = pooled
+    elif covariance == "spherical":
+        fitted[:] = fitted.mean(axis=1, keepdims=True)
+    if diagonal:
+        spreads = np.sqrt(fitted + ridge)
+        whiteners = 1 / spreads
+    else:
+        roots = np.linalg.cholesky(fitted + ridge * np.eye(width))
+        spreads = np.diagonal(roots, axis1=1, axis2=2)
+        whiteners = np.linalg.inv(roots).transpose(0, 2, 1).copy()
+    collapsed = (spreads**2 < 2 * ridge + 1e-4 * variances).any()
+    return Mixture(counts / counts.sum(), means, whiteners), bool(collapsed)

@@ -1,0 +1,1 @@
+"""Measures of a partition: against the features, the graph, or a truth."""

@@ -1,0 +1,15 @@
+"""How well a partition cuts a graph."""
+
+import numpy as np
+
+from spectral_cli.arrays import Array, Labels, Sparse, row_sums
+
+
+def cut_ratios(weights: Sparse, labels: Labels, k: int) -> Array:
+    """cut(S)/vol(S) for each cluster S. Their sum is the normalised cut."""
+    small = labels.astype(np.int16 if k < 2**15 else np.int32)
+    tails = np.repeat(small, np.diff(weights.indptr))
+    crossing = np.flatnonzero(tails != small[weights.indices])
+    cuts = np.bincount(tails[crossing], weights.data[crossing], k)
+    volumes = np.bincount(labels, row_sums(weights), k)
+    return cuts / np.where(volumes > 0, volumes, 1)
