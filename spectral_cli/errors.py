@@ -1,6 +1,7 @@
 """The two ways in which a run ends with a message instead of a result."""
 
-from collections.abc import Iterable
+import contextlib
+from collections.abc import Iterable, Iterator
 
 
 class InputError(Exception):
@@ -9,6 +10,17 @@ class InputError(Exception):
 
 class UsageError(Exception):
     """Options that cannot go together: exit code 2."""
+
+
+@contextlib.contextmanager
+def needs_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Wraps the import of an optional library."""
+    try:
+        yield
+    except ImportError as error:
+        raise InputError(
+            f'{purpose} needs the {extra} extra. Install it with: pip install "spectral-cli[{extra}]"'
+        ) from error
 
 
 def quoted(text: str) -> str:

@@ -3,7 +3,8 @@
 A field's name is its flag's. Stage files record these groups, so the names are part of the format.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
 
 METHODS = ("spectral", "kmeans", "kmedians", "kmedoids", "gmm")
 ESTIMATORS = ("auto", "eigengap", "gap", "bic", "gmeans", "xmeans", "daspec", "selftuning")
@@ -41,6 +42,17 @@ class GraphOptions:
     sigma: float | None = None
     metric: str = "euclidean"
 
+    def resolved(self) -> "GraphOptions":
+        """An option that only some graphs have chooses the usual one of them."""
+        asking = {"radius": self.radius, "anchors": self.anchors}
+        asking["knn"] = self.sigma or self.kernel != "auto"
+        implied = next((graph for graph, asked in asking.items() if asked), "auto")
+        return replace(self, graph=implied) if self.graph == "auto" else self
+
+    @property
+    def needs_every_row(self) -> bool:
+        return self.resolved().graph not in ("auto", "anchors")
+
 
 @dataclass(frozen=True)
 class EmbedOptions:
@@ -71,3 +83,7 @@ class Options:
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+def names_of(*groups: Any) -> set[str]:
+    return {entry.name for group in groups for entry in fields(group)}

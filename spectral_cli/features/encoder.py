@@ -38,22 +38,27 @@ class Encoder:
     def width(self) -> int:
         return len(self.numeric) + sum(len(category.levels) for category in self.categories)
 
-    def encode(self, numbers: Matrix, codes: Sequence[Labels]) -> tuple[Matrix, Array]:
-        """The features of the rows that can be used, and which rows those are."""
+    def encode(
+        self, numbers: Matrix, codes: Sequence[Labels], places: Sequence[int] | None = None
+    ) -> tuple[Matrix, Array]:
+        """The features of the rows that can be used, and which rows those are.
+
+        `places` are the numeric columns among `numbers`, if it has others too.
+        """
+        columns: slice | Array = slice(None) if places is None else np.array(places, int)
         kept = np.ones(len(numbers), bool)
-        if numbers.dtype.kind == "f" and (absent := np.isnan(numbers)).any():
-            if self.fill is None:
-                kept = ~absent.any(axis=1)
-                numbers, codes = numbers[kept], [column[kept] for column in codes]
-            else:
-                numbers = np.where(absent, self.fill, numbers)
         features = np.zeros((len(numbers), self.width), np.float32 if self.single else np.float64)
         # A float32 subtraction is exact enough only where the input has no more digits than that.
         exact = np.result_type(numbers.dtype, features.dtype)
         offset, divisor = self.scaling.offset.astype(exact), self.scaling.divisor.astype(exact)
 
         def scale(rows: slice) -> None:
-            values = numbers[rows].astype(exact, order="C")
+            values = numbers[rows, columns].astype(exact)
+            if numbers.dtype.kind == "f" and (absent := np.isnan(values)).any():
+                if self.fill is None:
+                    kept[rows] = ~absent.any(axis=1)
+                else:
+                    values = np.where(absent, self.fill.astype(exact), values)
             values -= offset
             if self.scaling.kind != "none":
                 values /= divisor
@@ -65,7 +70,7 @@ class Encoder:
             known = np.flatnonzero(column >= 0)
             features[known, start + column[known]] = LEVEL_VALUE
             start += len(category.levels)
-        return features, kept
+        return features if kept.all() else features[kept], kept
 
     def original(self, features: Matrix) -> Matrix:
         """The numeric columns in their own units."""

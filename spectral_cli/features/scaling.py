@@ -25,6 +25,8 @@ def choose_scaling(
     values: Matrix, kind: str, centre: bool, rng: np.random.Generator, mixed: bool = False
 ) -> Scaling:
     """`values` has no missing cell. Without `centre`, unscaled columns keep their origin."""
+    if not values.size:
+        return Scaling("none", "no numeric column", np.zeros(0), np.ones(0))
     if kind == "standard":
         spread = values.std(axis=0, dtype=np.float64)
         return Scaling(kind, "as asked", values.mean(axis=0, dtype=np.float64), _nonzero(spread))

@@ -21,21 +21,18 @@ LONG_TABLE = 25_000  # rows, above which anchors are tried
 _TRIAL_ROWS, _TRIAL_ANCHORS = 12_000, 400
 
 
-def resolve(options: GraphOptions) -> GraphOptions:
-    """An option that only one kind of graph has chooses that kind."""
+def likely_route(
+    options: GraphOptions, rows: int, width: int, numeric: int, categories: int
+) -> str:
+    """The route as far as the table's shape settles it."""
+    options = options.resolved()
     if options.graph != "auto":
-        return options
-    named = {
-        "radius": options.radius,
-        "anchors": options.anchors,
-        "knn": options.sigma or options.kernel != "auto",
-    }
-    graph = next((graph for graph, asked in named.items() if asked), "auto")
-    return dataclasses.replace(options, graph=graph)
-
-
-def needs_every_row(options: GraphOptions) -> bool:
-    return resolve(options).graph not in ("auto", "anchors")
+        return options.graph
+    if options == GraphOptions() and categories > numeric:
+        return "categories"
+    if rows <= LONG_TABLE or options.neighbors:
+        return "neighbours"
+    return "anchors" if width <= FEW_COLUMNS else "anchors or neighbours"
 
 
 def table_graph(
@@ -49,17 +46,18 @@ def table_graph(
     anchors_suffice: Callable[[Sparse], bool],
 ) -> Graph:
     """The graph of a table's fitted rows, whose first `numeric` features are numbers."""
-    options, rng = resolve(options), generator(seed, "graph")
-    if needs_every_row(options):
+    options, rng = options.resolved(), generator(seed, "graph")
+    if options.needs_every_row:
         space = Space(options.metric)
         return _textbook_graph(Points(space, space.place(features)), options)
-    if options == GraphOptions() and categories > numeric:
+    route = likely_route(options, *features.shape, numeric, categories)
+    if route == "categories":
         return _category_graph(features, numeric)
     space = working_space(features, options.metric, rng)
     rows, wide = Points(space, space.place(features)), features.shape[1] > FEW_COLUMNS
     if options.graph == "anchors":
         return _anchor_graph(rows, options.anchors or anchors.DEFAULT_ANCHORS, False, wide, rng)
-    if len(rows) > LONG_TABLE and not options.neighbors:
+    if route != "neighbours":
         trial = Points(space, subsample(rows.points, _TRIAL_ROWS, rng))
         few_distinct = len(trial.distinct()[0]) < _TRIAL_ROWS / 3
         if not few_distinct and (
@@ -79,7 +77,7 @@ def table_graph(
 
 
 def distance_graph(matrix: Matrix | Sparse, options: GraphOptions) -> Graph:
-    options = resolve(options)
+    options = options.resolved()
     if options.graph == "anchors":
         raise InputError("--graph anchors needs a table: a distance matrix has no coordinates.")
     if options.graph == "auto":

@@ -64,9 +64,11 @@ def _islands(lengths: Matrix, positions: Array, strays: Array, gaps: Array, mass
     return topology.components((close + close.T).tocsr(), mass[strays])
 
 
-def row_matrix(graph: Graph) -> Sparse:
+def public_matrix(graph: Graph) -> Sparse:
     """The graph over rows: a node's first row has its edges, and its other rows hang on that one."""
     rows, weights = len(graph.node_of_row), graph.main
+    if graph.whole is not None:
+        return graph.whole
     if rows == len(graph.mass):
         return weights
     members = np.flatnonzero(graph.island_of_row < 0)

@@ -68,6 +68,16 @@ class Part(Protocol):
         """A function for each block in turn; they may then run at the same time."""
 
 
+@dataclass(frozen=True)
+class HeldPart:
+    """A block that is in memory already."""
+
+    block: Block
+
+    def loaders(self, request: Request) -> Iterator[Callable[[], Block]]:
+        yield lambda: self.block
+
+
 def block_rows(width: int) -> int:
     return min(MOST_BLOCK_ROWS, max(256, BLOCK_CELLS // max(width, 1)))
 
@@ -155,6 +165,9 @@ def _days(dates: Any) -> NDArray[Any]:
 def _parse(column: Texts, decimal: str) -> tuple[NDArray[Any], NDArray[Any] | None]:
     import pyarrow.compute as pc
 
+    if decimal == ".":
+        with contextlib.suppress(pa.ArrowInvalid):  # plain numbers need none of the steps below
+            return _as_numbers(column.cast(pa.float64()), decimal)
     text = pc.utf8_trim_whitespace(column.fill_null(""))
     missing = pc.is_in(text, pa.array(sorted(cells.MISSING)))
     if pc.all(pc.or_(missing, pc.match_substring_regex(text, r"^\d{4}-\d\d-\d\d"))).as_py():

@@ -11,7 +11,9 @@ from spectral_cli.errors import InputError, quoted
 from spectral_cli.io import cells
 from spectral_cli.io.blocks import Request, Texts
 from spectral_cli.io.scan import Scan
-from spectral_cli.io.table import Table
+from spectral_cli.io.source import Source
+from spectral_cli.io.table import Table, open_table
+from spectral_cli.options import FileOptions
 
 
 @dataclass(frozen=True)
@@ -53,10 +55,28 @@ def _natural(level: str) -> tuple[int, str]:
     return (len(level) if level.lstrip("-").isdecimal() else 1 << 30), level
 
 
-def join_labels(table: Table, column: str | None, flag: str, ids: Texts, id_name: str) -> Coded:
-    """The label that `table` gives to each of `ids`; -1 where it has none."""
+def _label_table(sources: list[Source], ids: Texts) -> Table:
+    """Label files are often all words or all small numbers, so the ids tell if there is a header."""
+    table = open_table(sources, FileOptions(header=False))
+    first = next(Scan(table.parts, Request(texts=(0,))).once(lambda block, _: block.texts[0]), [])
+    if not table.layout or not len(first):
+        return table
+    if len(table.columns) == 1:
+        rows = sum(Scan(table.parts, Request()).once(lambda block, _: len(block.numbers)))
+        named = rows != len(ids)
+    else:
+        opening = str(first[0]).strip()
+        named = ids.index(opening).as_py() < 0 and not cells.is_number_like(opening)
+    return open_table(sources, FileOptions(header=True)) if named else table
+
+
+def join_labels(
+    sources: list[Source], column: str | None, flag: str, ids: Texts, id_name: str
+) -> Coded:
+    """The label that a file gives to each of `ids`; -1 where it has none."""
     import pyarrow.compute as pc
 
+    table = _label_table(sources, ids)
     width = len(table.columns)
     key = (table.named(id_name) or [0])[0]
     usual = [at for name in ("cluster", "label", "class") for at in table.named(name)]

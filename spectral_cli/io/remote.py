@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from spectral_cli import __version__
-from spectral_cli.errors import InputError
+from spectral_cli.errors import InputError, needs_extra
 
 CONNECT_SECONDS = 5
 WORKER_WAIT_SECONDS = 60
@@ -17,12 +17,8 @@ WORKER_WAIT_SECONDS = 60
 
 class DaskCluster:
     def __init__(self, scheduler: str) -> None:
-        try:
+        with needs_extra("dask", "--scheduler"):
             import distributed
-        except ImportError as error:
-            raise InputError(
-                '--scheduler needs the dask extra. Install it with: pip install ".[dask]"'
-            ) from error
         logging.disable(logging.CRITICAL)
         warnings.filterwarnings("ignore", module="distributed")
         address = _address(scheduler)

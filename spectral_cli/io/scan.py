@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol, TypeVar
 
-from spectral_cli import parallel
+from spectral_cli import parallel, progress
 from spectral_cli.io.blocks import Block, Part, Request
 from spectral_cli.resources import budget
 
@@ -24,11 +24,15 @@ class Scan:
     """
 
     def __init__(
-        self, parts: Iterable[Part], request: Request, remote: Remote | None = None
+        self,
+        parts: Iterable[Part],
+        request: Request,
+        remote: Remote | None = None,
+        starts: list[list[int]] | None = None,
     ) -> None:
         self.parts, self.request, self.remote = parts, request, remote
         self.rows = 0
-        self._starts: list[list[int]] | None = None  # of each block of each part
+        self._starts = starts  # of each block of each part
         self._cache: list[Block] | None = None
 
     def map(self, function: Callable[[Block, int], Result]) -> Iterator[Result]:
@@ -64,7 +68,17 @@ class Scan:
     def _read(
         self, function: Callable[[Block, int], Result], starts: Iterable[list[int] | None]
     ) -> Iterator[tuple[int, int, Block | None, Result]]:
-        tasks = zip(self.parts, starts, strict=False)
+        for outcome in self._outcomes(function, zip(self.parts, starts, strict=False)):
+            if isinstance(self.parts, list):
+                progress.reach((outcome[0] + 1) / len(self.parts))
+            yield outcome
+
+    def _outcomes(
+        self,
+        function: Callable[[Block, int], Result],
+        tasks: Iterable[tuple[Part, list[int] | None]],
+    ) -> Iterator[tuple[int, int, Block | None, Result]]:
+        """Each block's part, its number of rows, the block if it was read here, and the result."""
         if self.remote:
             work = functools.partial(_run_part, function, self.request)
             for number, results in enumerate(self.remote.map(work, tasks)):

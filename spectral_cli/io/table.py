@@ -10,6 +10,7 @@ from functools import cached_property
 from spectral_cli.errors import InputError, listed, quoted
 from spectral_cli.io import columnar, delimited
 from spectral_cli.io.blocks import Column, Part
+from spectral_cli.io.layout import Layout
 from spectral_cli.io.source import Source, Stream, format_of
 from spectral_cli.options import FileOptions
 
@@ -21,7 +22,7 @@ class Table:
     columns: list[Column]
     parts: Iterable[Part]  # a list, unless the table is a stream that can be read only once
     header: bool = True
-    delimiter: str | None = None
+    layout: Layout | None = None  # of a text table
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
@@ -97,7 +98,7 @@ def open_table(sources: Sequence[Source], options: FileOptions) -> Table:
         first.columns,
         [part for table in (first, *others) for part in table.parts],
         first.header,
-        first.delimiter,
+        first.layout,
     )
 
 
@@ -113,9 +114,9 @@ def _open_one(source: Source, options: FileOptions) -> Table:
     return _text_table(source.name, form, delimited.text_parts(source, form))
 
 
-def _text_table(name: str, form: delimited.Layout, parts: Iterable[Part]) -> Table:
+def _text_table(name: str, form: Layout, parts: Iterable[Part]) -> Table:
     columns = delimited.columns_of(form)
-    return Table(name, form.describe(), columns, parts, form.header, form.delimiter)
+    return Table(name, form.describe(), columns, parts, form.header, form)
 
 
 def stream_table(stream: Stream, options: FileOptions) -> Table:

@@ -64,6 +64,10 @@ class Rounder:
         flaws = 2 * (k - len(shares)) + (sizes.min() < min(SMALLEST_CLUSTER, rows / k / 4))
         return float(cut - 3 * math.log(0.1 - shares @ np.log(shares)) + 100 * flaws)
 
+    def is_clean(self, labels: Labels, k: int) -> bool:
+        """Whether the clusters do not touch, so that no boundary is in doubt."""
+        return bool(cut_ratios(self.graph.main, labels, k).max() < 1e-4)
+
     def partition(self, k: int) -> Candidate:
         best = self.best_cut(k)
         nodes = len(self.graph.mass)

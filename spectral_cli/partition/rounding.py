@@ -6,16 +6,21 @@ from scipy import linalg
 from spectral_cli.arrays import Array, Labels, Matrix, compact, membership, unit_rows
 from spectral_cli.geometry.lloyd import lloyd, means
 from spectral_cli.geometry.nearest import Search
+from spectral_cli.partition.baselines import k_centres
 
 _FITTED_ROWS = 50_000
 
 
+def qr_rotation(vectors: Matrix) -> Matrix:
+    """The rotation of the basis towards k well-spread rows."""
+    pivots = linalg.qr(vectors.T, mode="r", pivoting=True, check_finite=False)[1]
+    left, _, right = np.linalg.svd(vectors[pivots[: vectors.shape[1]]].T)
+    return left @ right
+
+
 def pivoted_qr(vectors: Matrix) -> Labels:
-    """Damle, Minden and Ying: turn the basis towards k well-spread rows; take the largest entry."""
-    k = vectors.shape[1]
-    pivots = linalg.qr(vectors.T, mode="r", pivoting=True, check_finite=False)[1][:k]
-    left, _, right = np.linalg.svd(vectors[pivots].T)
-    return np.abs(vectors @ (left @ right)).argmax(axis=1)
+    """Damle, Minden and Ying: each row's largest entry after `qr_rotation`."""
+    return np.abs(vectors @ qr_rotation(vectors)).argmax(axis=1)
 
 
 def qr_then_lloyd(vectors: Matrix, mass: Array | None = None) -> Labels:
@@ -69,3 +74,21 @@ def exactly(labels: Labels, k: int, points: Matrix) -> Labels:
             break
         labels[rows[side]] = count
     return labels
+
+
+def round_vectors(
+    vectors: Matrix, assign: str, normalise: bool, mass: Array, rng: np.random.Generator
+) -> Labels:
+    """As many clusters as there are vectors, if their rows allow."""
+    k = vectors.shape[1]
+    if assign == "sign":
+        labels = fiedler_sign(vectors)
+    elif assign == "qr":
+        labels = pivoted_qr(vectors)
+    elif assign == "discretize":
+        labels = discretize(vectors, rng)
+    elif assign == "kmeans":
+        labels = k_centres(unit_rows(vectors) if normalise else vectors, k, 10, rng).labels
+    else:
+        labels = qr_then_lloyd(vectors, mass)
+    return exactly(labels, k, vectors)

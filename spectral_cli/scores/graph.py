@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spectral_cli.arrays import Array, Labels, Sparse, row_sums
+from spectral_cli.arrays import Array, Labels, Sparse, membership, row_sums
 
 
 def cut_ratios(weights: Sparse, labels: Labels, k: int) -> Array:
@@ -13,3 +13,11 @@ def cut_ratios(weights: Sparse, labels: Labels, k: int) -> Array:
     cuts = np.bincount(tails[crossing], weights.data[crossing], k)
     volumes = np.bincount(labels, row_sums(weights), k)
     return cuts / np.where(volumes > 0, volumes, 1)
+
+
+def tied_cut_ratios(ties: Sparse, labels: Labels, k: int) -> Array:
+    """The same for the graph Z Λ⁻¹ Zᵀ of rows that are tied to anchors, with Λ Z's column sums."""
+    shares = (membership(labels, k, np.ones(len(labels))).T @ ties).toarray()
+    inside = (shares**2 / np.maximum(shares.sum(axis=0), 1e-300)).sum(axis=1)
+    volumes = shares.sum(axis=1)
+    return (volumes - inside).clip(0) / np.where(volumes > 0, volumes, 1)

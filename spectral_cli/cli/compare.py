@@ -1,0 +1,77 @@
+"""spectral compare"""
+
+from typing import TYPE_CHECKING
+
+from spectral_cli.cli import groups, values
+from spectral_cli.cli.checks import check_methods
+from spectral_cli.cli.command import command
+from spectral_cli.options import METHODS
+
+if TYPE_CHECKING:
+    from spectral_cli.cli.job import Job
+
+
+@command(
+    "compare",
+    ("Output", [groups.output("Default: stdout."), groups.FORMAT, *groups.REPORTING]),
+    (
+        "Clusters",
+        [
+            groups.option("-k", values.KS, "Such as 3, 3,5 or 2..8. Default: auto."),
+            groups.ESTIMATOR,
+            groups.several("--method", METHODS, "Repeatable. Default, all of"),
+            groups.option(
+                "--labels", values.FILE, "Somebody else's labels, to score as method given."
+            ),
+            *groups.FITTING,
+        ],
+    ),
+    groups.FILE,
+    groups.COLUMNS,
+    groups.GRAPH,
+    groups.EMBEDDING,
+    groups.RESOURCES,
+)
+def main(
+    job: "Job",
+    k: list[int] | None,
+    estimator: tuple[list[str], ...],
+    method: tuple[list[str], ...],
+    labels: str | None,
+) -> None:
+    """Score spectral clustering against k-means, GMM and others.
+
+      spectral compare penguins.csv -k 3 --truth species
+      spectral compare penguins.csv -k 2..6 --format csv > scores.csv
+      spectral compare points.embed.npz -k 4 --labels theirs.csv
+
+    Lower is better for WCSS, WCMD and the normalised cut; higher for silhouette, ARI and NMI.
+    """
+    from spectral_cli.pipeline.comparison import compare
+    from spectral_cli.pipeline.estimation import choose_k
+    from spectral_cli.pipeline.inputs import read_labels
+    from spectral_cli.report import summary
+
+    methods = list(dict.fromkeys(name for names in method for name in names))
+    check_methods(job.options, methods or METHODS, k, True)
+    _ = job.format
+    job.start()
+    run = job.open()
+    given = read_labels(run.data, labels, None, "--labels") if labels else None
+    choice = None if k else choose_k(run, estimator)
+    if k:
+        run.expect(max(k))
+    usual = METHODS if run.data.features is not None else METHODS[:1]
+    rows, failures = compare(run, methods or usual, [choice.k] if choice else k or [], given)
+    job.warn(failures)
+
+    def summarise() -> summary.Summary:
+        return (
+            (summary.of_choice(choice) if choice else {})
+            | summary.of_stages(run)
+            | {"comparison": rows}
+        )
+
+    job.finish(
+        lambda: job.write_result({"comparison": rows}, rows, rows), summarise, ["comparison"]
+    )

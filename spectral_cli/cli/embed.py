@@ -1,0 +1,54 @@
+"""spectral embed"""
+
+from typing import TYPE_CHECKING
+
+from spectral_cli.cli import groups, values
+from spectral_cli.cli.checks import check_methods
+from spectral_cli.cli.command import command
+
+if TYPE_CHECKING:
+    from spectral_cli.cli.job import Job
+
+
+@command(
+    "embed",
+    (
+        "Output",
+        [
+            groups.output("The embedding file, or coordinates if it ends in .csv or .parquet."),
+            *groups.REPORTING,
+        ],
+    ),
+    ("Embedding", [groups.option("-k", values.K, "The same as --max-k."), *groups.EMBEDDING[1]]),
+    groups.FILE,
+    groups.COLUMNS,
+    groups.GRAPH,
+    groups.RESOURCES,
+)
+def main(job: "Job", k: int | None) -> None:
+    """Find the graph's first eigenvectors, and save them.
+
+      spectral embed points.graph.npz -o points.embed.npz
+      spectral embed points.csv --max-k 5 -o coordinates.csv
+
+    INPUT is a table, a network or a graph file.
+    """
+    from spectral_cli.io.writers import names_a_table, write_table
+    from spectral_cli.pipeline.coordinates import coordinate_tables
+    from spectral_cli.pipeline.stage_files import save_embedding
+    from spectral_cli.report import summary
+
+    check_methods(job.options, ["spectral"], [k] if k else None, True)
+    job.start()
+    run = job.open()
+    if k:
+        run.expect(k, with_gap=True)
+    _ = run.embedding
+
+    def write() -> None:
+        if names_a_table(job.output):
+            write_table(job.output, coordinate_tables(run))
+        else:
+            job.save_stage(lambda path: save_embedding(run, path))
+
+    job.finish(write, lambda: summary.of_stages(run))

@@ -1,0 +1,174 @@
+"""The options that commands share, in the groups that --help shows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from spectral_cli.cli import values
+from spectral_cli.options import ESTIMATORS, METHODS
+
+Group = tuple[str, list[click.Option]]
+
+
+def option(names: str, kind: Any, text: str, **more: Any) -> click.Option:
+    """`kind` is a click type, a sequence of choices, a name for free text, or `bool` for a flag."""
+    if kind is bool:
+        more["is_flag"] = True
+    elif isinstance(kind, str):
+        more["metavar"] = kind
+    elif isinstance(kind, Sequence):
+        more |= {"type": click.Choice(kind, case_sensitive=False), "metavar": "|".join(kind)}
+    else:
+        more |= {"type": kind} | ({"metavar": "FILE"} if kind is values.FILE else {})
+    return click.Option(names.split(), help=text, **more)
+
+
+def several(name: str, choices: Sequence[str], text: str) -> click.Option:
+    return option(
+        name,
+        values.Choices(choices),
+        f"{text}: {', '.join(choices)}.",
+        multiple=True,
+        metavar="NAME",
+    )
+
+
+def output(text: str) -> click.Option:
+    return option("-o --output", values.FILE, text)
+
+
+INPUT_KIND = option(
+    "--input-kind",
+    ("table", "edges", "affinity", "distances"),
+    "Default: a table; a source,target header means edges.",
+)
+TEXT = [
+    option(
+        "--delimiter",
+        values.DELIMITER,
+        "Between cells: a character, tab or space. Default: detected.",
+    ),
+    option("--decimal", (".", ","), "The decimal mark. Default: detected."),
+    option(
+        "--header/--no-header",
+        bool,
+        "Whether the first row holds names. Default: detected.",
+        default=None,
+    ),
+    option("--skip-rows", values.COUNT_FROM_ZERO, "Lines to drop above the table."),
+    option("--encoding", values.ENCODING, "Such as cp1252 or utf-16. Default: UTF-8."),
+]
+FILE: Group = ("What the file is", [INPUT_KIND, *TEXT])
+
+ID = option("--id", "COL", "The column that names the rows in the output.")
+COLUMNS: Group = (
+    "Columns",
+    [
+        option(
+            "--columns",
+            "COLS",
+            "Use only these: names, globs, positions or ranges, with commas between.",
+            multiple=True,
+        ),
+        option("--ignore", "COLS", "Leave these out.", multiple=True),
+        ID,
+        option("--truth", "COL", "Known classes, to score against and never to cluster on."),
+        option("--truth-file", values.FILE, "Known classes in a file of their own, joined by id."),
+        option(
+            "--categorical",
+            "auto|all|none|COLS",
+            "Which categories count. Default: only if they far outnumber the numeric columns.",
+        ),
+        option(
+            "--scale",
+            ("auto", "none", "standard", "range"),
+            "Default: by range, if the columns are in different units.",
+        ),
+        option(
+            "--missing",
+            ("skip", "impute", "error"),
+            "For rows with missing numbers; impute takes the median. Default: skip.",
+        ),
+    ],
+)
+
+GRAPH: Group = (
+    "Graph",
+    [
+        option(
+            "--graph",
+            ("auto", "knn", "mutual-knn", "radius", "full", "anchors"),
+            "A named graph is the textbook one, with nothing added.",
+        ),
+        option("--neighbors", values.COUNT, "Default: 10 for a named graph, else up to 30."),
+        option("--radius", values.POSITIVE, "For --graph radius, in prepared units."),
+        option("--anchors", values.COUNT, "For --graph anchors. Default: 2000."),
+        option(
+            "--kernel",
+            ("auto", "local", "gaussian", "binary"),
+            "For a named graph. Default: gaussian with --sigma, else local.",
+        ),
+        option("--sigma", values.POSITIVE, "The Gaussian kernel's width, in prepared units."),
+        option(
+            "--metric", ("euclidean", "manhattan", "cosine", "correlation"), "Default: euclidean."
+        ),
+    ],
+)
+
+EMBEDDING: Group = (
+    "Embedding",
+    [
+        option(
+            "--laplacian",
+            ("symmetric", "random-walk", "unnormalized", "affinity"),
+            "Default: symmetric.",
+        ),
+        option(
+            "--regularize",
+            values.TAU,
+            "Added to each degree. Default: for networks and categories.",
+        ),
+        option("--max-k", values.COUNT, "The most clusters to allow for. Default: -k, else 20."),
+        option("--tol", values.POSITIVE, "The error allowed in an eigenvalue. Default: 1e-5."),
+    ],
+)
+
+K = option("-k", values.K, "The number of clusters. Default: auto.")
+METHOD = option("--method", METHODS, "Default: spectral.", default="spectral")
+ESTIMATOR = several("--estimator", (*ESTIMATORS, "all"), "How to choose k; repeatable")
+FITTING = [
+    option(
+        "--assign",
+        ("auto", "kmeans", "qr", "discretize", "sign"),
+        "How eigenvectors become clusters. A named way is the textbook one.",
+    ),
+    option(
+        "--restarts",
+        values.COUNT,
+        "Starts for a baseline. Default: 10 for kmeans, 5 for kmedians, else 3.",
+    ),
+    option("--covariance", ("full", "tied", "diagonal", "spherical"), "For gmm. Default: full."),
+]
+APPEND = option("--append", bool, "Give the input table back, with the results added.")
+CONFIDENCE = option(
+    "--confidence", bool, "Add a confidence from 0 to 1, and for gmm each posterior."
+)
+SAVE_MODEL = option("--save-model", values.FILE, "Save a model for spectral predict.")
+FORMAT = option(
+    "--format", ("table", "csv", "tsv", "json"), "Put the whole result on stdout, or in -o."
+)
+
+REPORTING = [
+    option("-q --quiet", bool, "No report and no progress; warnings stay."),
+    option("--report", values.FILE, "Save the whole report as JSON."),
+]
+SEED = option("--seed", values.COUNT_FROM_ZERO, "Default: 0, or the stage file's.")
+BUDGETS = [
+    option("--threads", values.COUNT, "Default: OMP_NUM_THREADS, Slurm's share, or up to 4."),
+    option("--memory", values.SIZE, "Such as 4G. Default: what the node allows."),
+]
+SCHEDULER = option(
+    "--scheduler", "ADDRESS|FILE", "Read and label blocks of rows on a Dask cluster."
+)
+RESOURCES: Group = ("Resources", [SEED, *BUDGETS, SCHEDULER])

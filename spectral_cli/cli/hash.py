@@ -1,0 +1,53 @@
+"""spectral hash"""
+
+from typing import TYPE_CHECKING
+
+from spectral_cli.cli import groups, values
+from spectral_cli.cli.command import command
+
+if TYPE_CHECKING:
+    from spectral_cli.cli.job import Job
+
+
+@command(
+    "hash",
+    (
+        "Output",
+        [
+            groups.option("--bits", values.BITS, "The length of a code. Default: 32.", default=32),
+            groups.output("CSV, TSV or Parquet, by its ending. Default: CSV on stdout."),
+            groups.SAVE_MODEL,
+            *groups.REPORTING,
+        ],
+    ),
+    groups.FILE,
+    groups.COLUMNS,
+    groups.RESOURCES,
+)
+def main(job: "Job", bits: int, save_model: str | None) -> None:
+    """Give each row a short binary code; near rows get near codes.
+
+      spectral hash images.parquet --bits 32 -o codes.csv
+      spectral hash images.parquet --bits 64 --save-model hash.npz -o codes.csv
+
+    This is spectral hashing. Codes are hexadecimal, to be compared by Hamming distance.
+    """
+    import numpy as np
+
+    from spectral_cli.arrays import generator
+    from spectral_cli.geometry.hashing import fit_hasher
+    from spectral_cli.io.writers import check_table_name, write_table
+    from spectral_cli.pipeline import model_files
+    from spectral_cli.pipeline.hashing import code_tables
+    from spectral_cli.report import summary
+
+    check_table_name(job.output)
+    job.start()
+    run = job.open()
+    hasher = fit_hasher(run.data.points("hash"), bits, generator(run.seed, "hash"))
+    if save_model:
+        model_files.save_model(run, save_model, "hash", hasher, np.zeros(0, int))
+    job.finish(
+        lambda: write_table(job.output, code_tables(run.data, hasher)),
+        lambda: summary.of_stages(run) | {"model": {"method": "hash", "bits": bits}},
+    )

@@ -1,0 +1,84 @@
+"""spectral predict"""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from spectral_cli import progress
+from spectral_cli.cli import groups, values
+from spectral_cli.cli.command import INPUTS, command
+from spectral_cli.errors import UsageError, counted
+
+if TYPE_CHECKING:
+    from spectral_cli.cli.job import Job
+
+
+@command(
+    "predict",
+    (
+        "Output",
+        [
+            groups.output("CSV, TSV or Parquet, by its ending. Default: CSV on stdout."),
+            groups.APPEND,
+            groups.CONFIDENCE,
+            groups.ID,
+            *groups.REPORTING,
+        ],
+    ),
+    (groups.FILE[0], groups.TEXT),
+    ("Resources", [*groups.BUDGETS, groups.SCHEDULER]),
+    arguments=(click.Argument(["model"], type=values.FILE), INPUTS),
+)
+def main(job: "Job", model: str, append: bool, confidence: bool, scheduler: str | None) -> None:
+    """Label or hash new rows with a saved model.
+
+      spectral predict train.model.npz new.csv -o labels.csv
+      tail -n +1 -f readings.csv | spectral predict train.model.npz -
+
+    Columns are matched by name. The column far is true for a row unlike any in training.
+    """
+    from spectral_cli.io.source import Stream
+    from spectral_cli.io.table import open_table, stream_table
+    from spectral_cli.io.writers import check_table_name, is_parquet, write_table
+    from spectral_cli.pipeline.appending import text_style
+    from spectral_cli.pipeline.model_files import load_model
+    from spectral_cli.pipeline.prediction import Tally, predict_tables
+    from spectral_cli.report import summary
+
+    check_table_name(job.output)
+    job.start()
+    source, file, tally = Stream(model, None).source(), job.options.file, Tally()
+    fitted = load_model(source)
+    if confidence and fitted.method == "hash":
+        raise UsageError("--confidence does not apply to a model of spectral hash.")
+    if len(job.files) == 1 and not scheduler:
+        table = stream_table(Stream(job.files[0], file.encoding), file)
+    else:
+        table = open_table(job.sources, file)
+    tables = predict_tables(
+        fitted,
+        table,
+        tally,
+        id_column=job.options.table.id,
+        append=append,
+        confidence=confidence,
+        typed=is_parquet(job.output),
+        remote=job.remote,
+    )
+
+    def write() -> None:
+        with progress.step("Labelling"):
+            write_table(job.output, tables, **(text_style(table, job.output) if append else {}))
+        job.warn(
+            [f"{counted(tally.skipped, 'row')} with missing values skipped."] * (tally.skipped > 0)
+        )
+
+    def summarise() -> summary.Summary:
+        counts = vars(tally) | {
+            "sizes": tally.sizes.tolist(),
+            "name": table.name,
+            "how_read": table.description,
+        }
+        return summary.of_model(source.name, fitted) | {"prediction": counts}
+
+    job.finish(write, summarise)

@@ -1,0 +1,112 @@
+"""Running the estimators of k, each in the space that it needs."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from spectral_cli import progress
+from spectral_cli.arrays import Labels, distinct_rows, generator, spread_sample
+from spectral_cli.embedding.spectrum import Spectrum, row_spectrum
+from spectral_cli.options import ESTIMATORS
+from spectral_cli.partition import coarse
+from spectral_cli.partition.eigenvectors import round_embedding
+from spectral_cli.pipeline.run import Run
+from spectral_cli.selection import automatic
+from spectral_cli.selection.eigengap import eigengap
+from spectral_cli.selection.estimate import Estimate, working_rows
+from spectral_cli.selection.valleys import weakest_valley
+
+# The most rows and principal axes that each estimator of a table is given.
+_LIMITS = {
+    "gap": (2000, 50),
+    "bic": (4000, 20),
+    "gmeans": (3000, 50),
+    "xmeans": (10_000, 50),
+    "daspec": (1500, 50),
+    "selftuning": (1500, 50),
+}
+_VALLEY_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Choice:
+    k: int
+    by: str
+    estimates: dict[str, Estimate]
+    notes: list[str]
+
+
+def choose_k(run: Run, lists: Sequence[Sequence[str]] = ()) -> Choice:
+    """Our own rule decides if it was asked; else the commonest answer, or the first of those."""
+    asked = [name for names in lists for name in names]
+    possible = ESTIMATORS if run.data.features is not None else ESTIMATORS[:2]
+    names = list(
+        dict.fromkeys(n for a in asked or ["auto"] for n in (possible if a == "all" else [a]))
+    )
+    free = ["eigengap"] if names == ["auto"] else []
+    estimates = {name: _estimate(run, name) for name in names + free}
+    votes = Counter(estimates[name].k for name in names)
+    by = "auto" if "auto" in names else max(names, key=lambda name: votes[estimates[name].k])
+    k, notes = estimates[by].k, list(estimates[by].notes)
+    if k >= run.max_k:
+        notes.append(f"The answer sits at --max-k {run.max_k}; there may be more clusters.")
+    if "all" in asked and len(possible) < len(ESTIMATORS):
+        notes.append("The other estimators need a table of features.")
+    return Choice(k, by, estimates, notes)
+
+
+def public_spectrum(run: Run) -> Spectrum:
+    return run.embedding.spectrum if run.graph.tied else row_spectrum(run.graph, run.embedding)
+
+
+def _estimate(run: Run, name: str) -> Estimate:
+    if name == "eigengap":
+        return eigengap(public_spectrum(run).values, run.max_k)
+    if name == "auto":
+        graph, embedding = run.graph, run.embedding
+        with progress.step("Choosing k"):
+            if run.rounds_by_itself:
+                run.rounder.prepare(min(run.max_k, len(graph.mass)))
+            return automatic.automatic(graph, embedding, lambda k: valley_at(run, k))
+    rng, facts = generator(run.seed, name), run.data.facts
+    features = run.data.points(f"--estimator {name}")
+    points, space = working_rows(features, facts.rows - facts.skipped_rows, *_LIMITS[name], rng)
+    most = max(1, min(run.max_k, len(distinct_rows(points)[0]), len(points) - 1))
+    with progress.step(f"Choosing k by {name}"):
+        return dataclasses.replace(_on_features(name, points, most, rng), space=space)
+
+
+def _on_features(name: str, points: np.ndarray, most: int, rng: np.random.Generator) -> Estimate:
+    from spectral_cli.selection import bic, daspec, gap, gmeans, selftuning, xmeans
+
+    return {
+        "gap": lambda: gap.gap_statistic(points, most, rng),
+        "bic": lambda: bic.model_based(points, most, rng),
+        "gmeans": lambda: gmeans.g_means(points, most),
+        "xmeans": lambda: xmeans.x_means(points, most),
+        "daspec": lambda: daspec.data_spectroscopy(points, most),
+        "selftuning": lambda: selftuning.self_tuning(points, most),
+    }[name]()
+
+
+def _node_labels(run: Run, k: int) -> Labels:
+    if run.rounds_by_itself:
+        return run.rounder.best_cut(k).labels
+    return round_embedding(run.graph, run.embedding, k, "auto", run.seed)
+
+
+def valley_at(run: Run, k: int) -> float | None:
+    """The shallowest valley of the partition into k; None if the nodes have no positions."""
+    graph = run.graph
+    if not graph.landmarks:
+        return None
+    labels, inside = _node_labels(run, k), np.flatnonzero(graph.island_of_row < 0)
+    rows = inside[spread_sample(len(inside), _VALLEY_ROWS, generator(run.seed, "valleys"))]
+    nodes = graph.node_of_row[rows]
+    points = graph.landmarks.points[nodes]
+    if graph.route == "anchors":
+        points = graph.landmarks.space.place(run.data.points("Choosing k")[rows])
+    return weakest_valley(points, labels[nodes], coarse.contract(graph.main, labels))

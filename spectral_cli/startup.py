@@ -1,0 +1,46 @@
+"""Loading the numerical libraries without the parts that this program never uses.
+
+On a small table imports are most of the run, so this is worth a third of its time.
+"""
+
+import importlib.util
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec
+
+# scipy touches every public name of numpy, which would import these two.
+_UNUSED_NUMPY = ("numpy.f2py", "numpy.testing")
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+
+
+class _Finder:
+    """Defers `_UNUSED_NUMPY` to first use, and hides pandas, which pyarrow loads if it can."""
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: object = None
+    ) -> ModuleSpec | None:
+        if name == "pandas":
+            raise ModuleNotFoundError("spectral runs without pandas", name=name)
+        if name == "numpy":
+            _tune_allocator()
+        if name not in _UNUSED_NUMPY:
+            return None
+        spec = importlib.machinery.PathFinder.find_spec(name, path)
+        if spec and spec.loader:
+            spec.loader = importlib.util.LazyLoader(spec.loader)
+        return spec
+
+
+def _tune_allocator() -> None:
+    """Have glibc reuse freed blocks, and not reserve 64 MB of address space for each thread."""
+    import ctypes
+
+    mallopt = getattr(ctypes.CDLL(None), "mallopt", None)
+    if mallopt:
+        mallopt(_M_ARENA_MAX, 2)
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 128 << 20)
+
+
+def enable() -> None:
+    sys.meta_path.insert(0, _Finder())
