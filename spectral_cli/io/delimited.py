@@ -122,7 +122,7 @@ class TextPart:
                 arrow_csv.ReadOptions(
                     column_names=list(map(str, every)), use_threads=False, block_size=len(data) + 1
                 ),
-                arrow_csv.ParseOptions(self.form.delimiter, newlines_in_values=True),
+                arrow_csv.ParseOptions(delimiter=self.form.delimiter, newlines_in_values=True),
                 arrow_csv.ConvertOptions(
                     column_types=types,
                     include_columns=list(types),
