@@ -42,7 +42,8 @@ def repair_anchors(
         np.maximum(spread, spacing / 2),
         lambda some, rest: Search(anchors[rest], p).query(anchors[some])[0][:, 0],
     )
-    kept = ~stray & (sizes > 0)
+    # In many columns an anchor that k-means left on one noisy row attracts no other.
+    kept = ~stray & (sizes >= min(smallest, sizes.mean() / 2))
     changed = ~kept[found].all(axis=1)
     anchors, found = anchors[kept], (np.cumsum(kept) - 1)[found]
     if len(anchors) < lengths.shape[1]:

@@ -22,25 +22,21 @@ def neighbour_graph(rows: Proximity, wide: bool, count: int | None) -> Graph:
     reach = _reach(lengths, positions, mass)
     spacing = lengths[:, min(SMALLEST_CLUSTER - 2, lengths.shape[1] - 1)]
     stray = find_strays(reach, spacing, lambda some, rest: distinct.nearest(some, rest)[0])
-    nodes, strays = np.flatnonzero(~stray), np.flatnonzero(stray)
-
-    node_of_set, island_of_set = np.cumsum(~stray) - 1, np.full(len(first), -1)
-    if len(strays):
-        gaps, node_of_set[strays] = distinct.nearest(strays, nodes)
-        island_of_set[strays] = _islands(lengths[strays], positions[strays], strays, gaps, mass)
-
     recipes = {"rank": weightings.rank_weights}
     if not wide:  # with many columns all distances are alike, and say little about density
         recipes["heavy"] = weightings.heavy_weights
+    whole = parallel.each(lambda recipe: recipe(lengths, positions), recipes.values())
+    nodes, weights = _without_islands(whole, np.flatnonzero(~stray), mass)
 
-    def weigh(name: str) -> Sparse:
-        weights = topology.restricted(recipes[name](lengths, positions), nodes)
-        return weightings.finished(weights, mass[nodes])
-
+    node_of_set, island_of_set = np.full(len(first), -1), np.full(len(first), -1)
+    node_of_set[nodes] = np.arange(len(nodes))
+    if len(strays := np.flatnonzero(node_of_set < 0)):
+        gaps, node_of_set[strays] = distinct.nearest(strays, nodes)
+        island_of_set[strays] = _islands(lengths[strays], positions[strays], strays, gaps, mass)
     return Graph(
         route="neighbours",
         description=f"{count} nearest neighbours, {' and '.join(recipes)} weights",
-        weights=dict(zip(recipes, parallel.each(weigh, recipes), strict=True)),
+        weights=dict(zip(recipes, weights, strict=True)),
         mass=mass[nodes],
         node_of_row=node_of_set[set_of_row],
         island_of_row=island_of_set[set_of_row],
@@ -48,6 +44,23 @@ def neighbour_graph(rows: Proximity, wide: bool, count: int | None) -> Graph:
         wide=wide,
         landmarks=distinct.take(nodes).landmarks,
     )
+
+
+def _without_islands(whole: list[Sparse], nodes: Array, mass: Array) -> tuple[Array, list[Sparse]]:
+    """Each weighting among `nodes`, less the few that only strays tied to the rest."""
+
+    def among(weights: Sparse) -> tuple[Sparse, Array]:
+        weights = weightings.finished(topology.restricted(weights, nodes), mass[nodes])
+        if len(nodes) == len(mass):
+            return weights, np.ones(len(nodes), bool)
+        component = topology.components(weights)
+        return weights, np.bincount(component, mass[nodes])[component] >= SMALLEST_CLUSTER
+
+    while True:
+        weights, large = zip(*parallel.each(among, whole), strict=True)
+        if (kept := np.all(large, axis=0)).all() or kept.mean() < 0.5:
+            return nodes, list(weights)
+        nodes = nodes[kept]
 
 
 def _reach(lengths: Matrix, positions: Array, mass: Array) -> Array:

@@ -8,16 +8,18 @@ import numpy as np
 from scipy import sparse
 
 from spectral_cli import parallel
-from spectral_cli.arrays import Array, Labels, Matrix, distinct_rows, generator, membership
+from spectral_cli.arrays import Array, Labels, Matrix, Sparse, distinct_rows, generator, membership
 from spectral_cli.graph import topology
 from spectral_cli.graph.graph import SMALLEST_CLUSTER, Graph
 from spectral_cli.partition import coarse
 from spectral_cli.partition.merging import group_components, merge
 from spectral_cli.partition.rounding import exactly, qr_then_lloyd
+from spectral_cli.scores.agreement import crosstab, nmi
 from spectral_cli.scores.graph import cut_ratios
 
 ENSEMBLE = 8
-_VOTES = 3
+_VOTES, _DIFFUSION_STEPS = 3, 4
+_EVENNESS = 0.45  # the power of the cut when a consensus is merged
 
 
 @dataclass(frozen=True)
@@ -105,17 +107,17 @@ class Rounder:
             return None
         vectors = small.vectors[:, :pieces]
         labels = exactly(qr_then_lloyd(vectors, small.mass), k, vectors)[small.cells]
-        labels = self._merged(weights, labels, k, 1.0)
+        labels = self._merged(weights, labels, k, 1.0, _VOTES)
         origin = f"{name} weights" + f", {pieces} pieces merged" * (pieces > k)
         return Candidate(labels, origin, self.cost(labels, k))
 
-    def _merged(self, weights: sparse.csr_array, labels: Labels, k: int, power: float) -> Labels:
-        labels = coarse.vote(weights, labels, _VOTES)
+    def _merged(self, weights: Sparse, labels: Labels, k: int, power: float, votes: int) -> Labels:
+        labels = coarse.vote(weights, labels, votes)
         if labels.max() < k:
             return labels
         sizes = np.bincount(labels, self.graph.mass)
         labels = merge(coarse.contract(weights, labels), sizes, k, power)[labels]
-        return coarse.vote(weights, labels, _VOTES)
+        return coarse.vote(weights, labels, votes)
 
     def _contraction(self, name: str, count: int, draw: int) -> _Contraction:
         """Draw 0 is the plain contraction; later ones are flattened for the consensus."""
@@ -145,6 +147,15 @@ class Rounder:
         counts = np.bincount(pattern).astype(float)
         members = sparse.hstack([membership(o, o.max() + 1) for o in opinions[first].T]).tocsr()
         overlaps = (members.T @ members.multiply(counts[:, None])).toarray()
-        vectors = coarse.leading_vectors(overlaps, min(pieces, len(first)))
-        labels = qr_then_lloyd(members @ (vectors / np.sqrt(overlaps.sum(axis=1))[:, None]), counts)
-        return self._merged(self.graph.main, labels[pattern], k, 0.5)
+        most = min(pieces + min(k, 50), len(first))
+        vectors = coarse.leading_vectors(overlaps, most) / np.sqrt(overlaps.sum(axis=1))[:, None]
+        places = members @ vectors.astype(np.float32)
+
+        def merged(count: int) -> Labels:
+            labels = qr_then_lloyd(places[:, :count], counts)[pattern]
+            return self._merged(self.graph.main, labels, k, _EVENNESS, votes=0)
+
+        # One wrong merge costs a whole class, and three cuts seldom make the same one.
+        found = parallel.each(merged, [*_piece_counts(k)[1:], most])
+        agreed = [sum(nmi(crosstab(one, other, k, k)) for other in found) for one in found]
+        return coarse.diffuse(self.graph.main, found[int(np.argmax(agreed))], _DIFFUSION_STEPS)

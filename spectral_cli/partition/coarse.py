@@ -11,9 +11,11 @@ from spectral_cli.arrays import (
     compact,
     entry_rows,
     membership,
+    row_sums,
     top_eigenvectors,
     with_values,
 )
+from spectral_cli.embedding.operator import Operator
 from spectral_cli.graph import topology
 from spectral_cli.graph.graph import SMALLEST_CLUSTER
 
@@ -60,10 +62,12 @@ def leading_vectors(weights: Matrix, count: int) -> Matrix:
 
 def vote(weights: Sparse, labels: Labels, rounds: int) -> Labels:
     """Let each boundary node take its neighbours' commonest label, as long as no group vanishes."""
+    if not rounds:
+        return labels
     count = int(labels.max()) + 1
     small = labels.astype(np.int16 if count < 2**15 else np.int32)
     crossing = np.repeat(small, np.diff(weights.indptr)) != small[weights.indices]
-    voters = np.unique(weights.indices[crossing])
+    voters = _marked(weights.indices[crossing], len(labels))
     for _ in range(rounds):
         chosen = np.concatenate([
             _tally(weights[some], small, count).argmax(axis=1)
@@ -72,12 +76,35 @@ def vote(weights: Sparse, labels: Labels, rounds: int) -> Labels:
         moved = chosen != small[voters]
         proposal = small.copy()
         proposal[voters] = chosen
-        vanished = np.bincount(proposal, minlength=count) == 0
-        while vanished.any():
-            proposal[vanished[small]] = small[vanished[small]]
-            vanished = np.bincount(proposal, minlength=count) == 0
-        small, voters = proposal, np.unique(weights[voters[moved]].indices)
+        small = _keeping_groups(small, proposal)
+        voters = _marked(weights[voters[moved]].indices, len(labels))
     return small.astype(np.intp)
+
+
+def diffuse(weights: Sparse, labels: Labels, steps: int) -> Labels:
+    """Give each node the label at which a short random walk from it most often ends."""
+    count = int(labels.max()) + 1
+    if count * len(labels) > 2**23:
+        return vote(weights, labels, steps)
+    walk, degrees = Operator(weights), row_sums(weights).astype(weights.dtype)[:, None]
+    shares = np.eye(count, dtype=weights.dtype)[labels]
+    for _ in range(steps):
+        shares = walk.apply(shares, lambda rows, product: product / degrees[rows])
+    return _keeping_groups(labels, shares.argmax(axis=1))
+
+
+def _keeping_groups(labels: Labels, proposal: Labels) -> Labels:
+    """The proposal, but a group that it would empty keeps its members."""
+    while (vanished := np.bincount(proposal, minlength=labels.max() + 1) == 0)[labels].any():
+        proposal[vanished[labels]] = labels[vanished[labels]]
+    return proposal
+
+
+def _marked(nodes: Array, total: int) -> Array:
+    """Like np.unique, without sorting."""
+    seen = np.zeros(total, bool)
+    seen[nodes] = True
+    return np.flatnonzero(seen)
 
 
 def _tally(rows: Sparse, labels: Labels, count: int) -> Matrix:

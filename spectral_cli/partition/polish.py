@@ -9,21 +9,33 @@ import numpy as np
 
 from spectral_cli.arrays import Labels, Matrix, distinct_rows, subsample
 from spectral_cli.geometry.nearest import Search
-from spectral_cli.partition.mixture import Mixture, fit_mixture
+from spectral_cli.partition.mixture import Mixture, MixtureFit, fit_mixture
 
 _NEIGHBOUR = 5
 _DIGAMMA_OF_NEIGHBOUR = 1.506118
-_SLACK = 0.3  # nats for each row; two uniform discs already fall short by more
+_HOPELESS = 1.0  # nats for each row, at the start
+_ALLOWANCE = 1.2  # in log Ncut: the cut may about triple, if the mixture fits perfectly
+_MISFIT_PRICE = 3  # of a nat for each row
 
 
-def gaussian_polish(points: Matrix, labels: Labels, rng: np.random.Generator) -> Mixture | None:
-    """A mixture grown from the labels, if it explains the rows as well as their neighbours do."""
+def gaussian_polish(
+    points: Matrix, labels: Labels, rng: np.random.Generator
+) -> tuple[Mixture, float] | None:
+    """A mixture grown from the labels, and by how much it may raise the logarithm of the cut.
+
+    That is less, the worse it explains the rows than their neighbours do.
+    """
     entropy = _entropy(points, rng)
-    if fit_mixture(points, labels, steps=1, prior=1).log_likelihood < -(entropy + 1) * len(points):
+
+    def misfit(fit: MixtureFit) -> float:
+        return max(0.0, -fit.log_likelihood / len(points) - entropy)
+
+    if misfit(fit_mixture(points, labels, steps=1, prior=1)) > _HOPELESS:
         return None
     fits = [fit_mixture(points, labels, shape, 20, prior=1) for shape in ("full", "tied")]
     best = max(fits, key=lambda fit: fit.bic)
-    return best.mixture if best.log_likelihood > -(entropy + _SLACK) * len(points) else None
+    allowance = _ALLOWANCE - _MISFIT_PRICE * misfit(best)
+    return (best.mixture, allowance) if allowance > 0 else None
 
 
 def _entropy(points: Matrix, rng: np.random.Generator) -> float:

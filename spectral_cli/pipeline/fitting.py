@@ -31,7 +31,6 @@ from spectral_cli.pipeline.run import Run
 from spectral_cli.selection import automatic
 
 _POLISHED_ROWS = 30_000
-_POLISH_COST = 1.1  # the cut may triple
 _WIDE_VOTERS = 5
 
 
@@ -175,8 +174,9 @@ def _polished(run: Run, labels: Labels, k: int, cost: float) -> tuple[Mixture, L
     start = labels[graph.node_of_row[rows]]
     if np.bincount(start, minlength=k).min() < 2:
         return None
-    if not (mixture := gaussian_polish(features[rows], start, rng)):
+    if not (found := gaussian_polish(features[rows], start, rng)):
         return None
+    mixture, allowance = found
     nodes: Matrix = graph.landmarks.points * (graph.landmarks.space.unit or 1)
     better = mixture.label(nodes)
-    return (mixture, better) if run.rounder.cost(better, k) < cost + _POLISH_COST else None
+    return (mixture, better) if run.rounder.cost(better, k) < cost + allowance else None
