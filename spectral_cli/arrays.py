@@ -55,6 +55,17 @@ def entry_rows(matrix: Sparse) -> Array:
     return np.repeat(rows, np.diff(matrix.indptr))
 
 
+def narrowed(labels: Labels) -> Labels:
+    """In 16 bits if they fit: such labels stay in the cache, and are sorted by radix."""
+    return labels.astype(np.int16 if labels.max(initial=0) < 2**15 else np.int32)
+
+
+def crossing(matrix: Sparse, labels: Labels) -> Array:
+    """Whether each stored entry joins two labels."""
+    small = narrowed(labels)
+    return np.repeat(small, np.diff(matrix.indptr)) != small.take(matrix.indices)
+
+
 def with_values(matrix: Sparse, values: Array) -> Sparse:
     """The same pattern with other values; the index arrays are shared."""
     return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)

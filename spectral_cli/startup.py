@@ -8,13 +8,13 @@ import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
 
-# scipy touches every public name of numpy, which would import these two.
-_UNUSED_NUMPY = ("numpy.f2py", "numpy.testing")
+# scipy imports these as it loads, some only by touching every public name of numpy.
+_DEFERRED = ("numpy.f2py", "numpy.testing", "scipy.spatial.transform")
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 class _Finder:
-    """Defers `_UNUSED_NUMPY` to first use, and hides pandas, which pyarrow loads if it can."""
+    """Defers some modules to first use, and hides pandas, which pyarrow loads if it can."""
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: object = None
@@ -23,7 +23,7 @@ class _Finder:
             raise ModuleNotFoundError("spectral runs without pandas", name=name)
         if name == "numpy":
             _tune_allocator()
-        if name not in _UNUSED_NUMPY:
+        if name not in _DEFERRED:
             return None
         spec = importlib.machinery.PathFinder.find_spec(name, path)
         if spec and spec.loader:

@@ -50,7 +50,7 @@ def main(
     """
     from spectral_cli.io.writers import check_table_name, is_parquet, write_table
     from spectral_cli.pipeline import appending, model_files
-    from spectral_cli.pipeline.estimation import choose_k
+    from spectral_cli.pipeline.estimation import settle_ks
     from spectral_cli.pipeline.fitting import fit
     from spectral_cli.pipeline.labelling import label_rows, label_tables
     from spectral_cli.report import summary
@@ -62,10 +62,8 @@ def main(
     style = appending.output_style(run.data, job.output, job.files) if append else {}
     if save_model:
         run.data.points("--save-model")
-    choice = None if k else choose_k(run, estimator)
-    if k:
-        run.expect(k)
-    result = label_rows(run.data, fit(run, method, choice.k if choice else k or 1))
+    (k,), choice = settle_ks(run, [k] if k else None, estimator)
+    result = label_rows(run.data, fit(run, method, k))
     if lost := run.data.facts.rows - run.data.facts.skipped_rows - int(result.sizes.sum()):
         job.warn([f"cluster -1 for {counted(lost, 'node')} in islands of fewer than five."])
     if save_model and result.clustering.rule:

@@ -48,7 +48,7 @@ def main(
     Lower is better for WCSS, WCMD and the normalised cut; higher for silhouette, ARI and NMI.
     """
     from spectral_cli.pipeline.comparison import compare
-    from spectral_cli.pipeline.estimation import choose_k
+    from spectral_cli.pipeline.estimation import settle_ks
     from spectral_cli.pipeline.inputs import read_labels
     from spectral_cli.report import summary
 
@@ -58,11 +58,9 @@ def main(
     job.start()
     run = job.open()
     given = read_labels(run.data, labels, None, "--labels") if labels else None
-    choice = None if k else choose_k(run, estimator)
-    if k:
-        run.expect(max(k))
+    ks, choice = settle_ks(run, k, estimator)
     usual = METHODS if run.data.features is not None else METHODS[:1]
-    rows, failures = compare(run, methods or usual, [choice.k] if choice else k or [], given)
+    rows, failures = compare(run, methods or usual, ks, given)
     job.warn(failures)
 
     def summarise() -> summary.Summary:

@@ -1,4 +1,4 @@
-"""The smallest eigenpairs of a symmetric matrix with eigenvalues in [0, 2], by the fitting method."""
+"""The smallest eigenpairs of a symmetric matrix with eigenvalues in [0, 2]."""
 
 from functools import cached_property
 from typing import Any
@@ -8,9 +8,10 @@ from scipy import linalg
 
 from spectral_cli import resources
 from spectral_cli.arrays import Array, Matrix, Sparse
+from spectral_cli.embedding.chebyshev import Chebyshev
 from spectral_cli.embedding.lobpcg import Pairs, Preconditioner, lobpcg
+from spectral_cli.embedding.multigrid import Multigrid, factorised
 from spectral_cli.embedding.operator import Operator
-from spectral_cli.embedding.preconditioners import Multigrid, chebyshev, factorised
 from spectral_cli.errors import InputError
 
 DENSE_NODES = 500
@@ -99,8 +100,8 @@ class Solver:
         return Multigrid(self.matrix, self.null, lambda m: m.nnz <= entries or m.shape[0] <= 1500)
 
     @cached_property
-    def _polynomial(self) -> Preconditioner:
-        return chebyshev(self.matrix)
+    def _polynomial(self) -> Chebyshev:
+        return Chebyshev(self.matrix, self.rng)
 
     @property
     def _is_mesh(self) -> bool:
@@ -113,7 +114,7 @@ class Solver:
             return self._multigrid.cycle(residual)
 
         def polynomial(residual: Matrix, values: Array, edge: float) -> Matrix:
-            return self._polynomial(residual, values, edge)
+            return self._polynomial.precondition(residual, values, edge)
 
         def jacobi(residual: Matrix, _values: Array, _edge: float) -> Matrix:
             return residual / np.maximum(self.matrix.diagonal(), 1e-12)[:, None]
@@ -148,4 +149,6 @@ class Solver:
                 if rough.vectors.shape[1] == width + skipped:
                     return self._multigrid.prolong(rough.vectors[:, skipped:])
         fresh = self.rng.standard_normal((self.size, width - spare.shape[1]), np.float32)
+        if fresh.size and not self._is_mesh and not isinstance(self.matrix, np.ndarray):
+            fresh = self._polynomial.smooth(fresh)
         return np.hstack([spare, fresh])

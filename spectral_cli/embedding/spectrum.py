@@ -51,7 +51,7 @@ class Embedding:
 def embed(graph: Graph, options: EmbedOptions, max_k: int, with_gap: bool, seed: int) -> Embedding:
     """`max_k` eigenpairs of each weighting and, `with_gap`, one more to show the gap after them."""
     dimension = topology.dimension(graph.main)
-    tau = regularisation(graph, dimension) if options.regularize is None else options.regularize
+    tau = regularisation(graph) if options.regularize is None else options.regularize
     counts = [max_k, max_k + 1] if with_gap else [max_k]
     if graph.automatic and options == EmbedOptions(max_k=options.max_k):
         counts = counts[-1:]  # its labels do not come from these very vectors
@@ -70,18 +70,19 @@ def log_steps(rising: Array) -> Array:
     return np.diff(np.log(rising + 1e-3 * rising[-1] + 1e-13))
 
 
-def regularisation(graph: Graph, dimension: float) -> float:
+def is_network(graph: Graph) -> bool:
+    """A sparse small world: no mesh, no chain and no dense affinity."""
+    sparse_enough = graph.route == "given" and graph.main.nnz <= len(graph.mass) ** 2 / 2
+    return sparse_enough and topology.dimension(graph.main) > MESH_DIMENSION
+
+
+def regularisation(graph: Graph) -> float:
     """What to add to each degree, so that dangling trees and rare levels get no eigenvector.
 
-    Meshes, chains and dense affinities have no such parts, and would only be distorted.
+    Other graphs have no such parts, and would only be distorted.
     """
-    nodes = graph.main.shape[0]
-    dense = graph.main.nnz > nodes**2 / 2
-    network = graph.route == "given" and dimension > MESH_DIMENSION and not dense
-    if not network and graph.route != "categories":
-        return 0.0
-    share = NETWORK_REGULARISATION if network else 1.0
-    return share * float(graph.main.data.sum(dtype=np.float64)) / nodes
+    share = 1.0 if graph.route == "categories" else NETWORK_REGULARISATION * is_network(graph)
+    return share * float(graph.main.data.sum(dtype=np.float64)) / len(graph.mass)
 
 
 def spectrum(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spectral_cli.arrays import Array, Labels, Matrix, membership
+from spectral_cli.arrays import Array, Labels, Matrix, membership, narrowed
 from spectral_cli.geometry.nearest import Search, distances
 
 
@@ -19,9 +19,8 @@ class Fit:
 
 def groups_of(labels: Labels, k: int) -> list[Array]:
     """The rows of each label."""
-    small = labels.astype(np.int16) if k < 2**15 else labels  # sorted by radix
     ends = np.cumsum(np.bincount(labels, minlength=k))
-    return np.split(np.argsort(small, kind="stable"), ends[:-1])
+    return np.split(np.argsort(narrowed(labels), kind="stable"), ends[:-1])
 
 
 def means(points: Matrix, labels: Labels, k: int, weights: Array | None = None) -> Matrix:

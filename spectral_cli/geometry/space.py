@@ -36,7 +36,8 @@ class Space:
     def place(self, features: Matrix) -> Matrix:
         if self.unit is None:
             return self._oriented(features)
-        placed = parallel.each_range(lambda rows: self._place(features[rows]), len(features), 4096)
+        step = max(4096, 2**16 // features.shape[1])
+        placed = parallel.each_range(lambda rows: self._place(features[rows]), len(features), step)
         return np.concatenate(placed)
 
     def _place(self, features: Matrix) -> Matrix:

@@ -26,7 +26,8 @@ def both_ways(positions: Array, values: Matrix) -> tuple[Sparse, Array, Array]:
     columns, values = (np.take_along_axis(part, order, axis=1) for part in (positions, values))
     one_way = from_rows(columns, values, len(positions))
     # One sum of a real and an imaginary matrix lines the two directions up.
-    pattern = (one_way + 1j * one_way.T).tocsr()
+    mirrored = one_way.T.tocsr()
+    pattern = one_way + with_values(mirrored, 1j * mirrored.data)
     return pattern, pattern.data.real, pattern.data.imag
 
 

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from spectral_cli import resources
+from spectral_cli import parallel, resources
 from spectral_cli.arrays import Array
 from spectral_cli.errors import InputError, counted, listed, quoted
 from spectral_cli.io.archive import Archive, damage_reported
-from spectral_cli.io.blocks import Block, Request, Texts
+from spectral_cli.io.blocks import Block, Request, Texts, as_text
 from spectral_cli.io.layout import AmbiguousHeader
 from spectral_cli.io.scan import Scan
 from spectral_cli.io.source import Source
@@ -20,6 +20,7 @@ from spectral_cli.io.table import Table, folded, open_table
 from spectral_cli.options import ColumnOptions, FileOptions
 
 _WEIGHT_NAMES = {"weight", "weights", "w", "value", "count", "n", "strength", "similarity", "score"}
+_LEAST_OF_LENGTH = np.r_[0, 0, 10 ** np.arange(1, 11)]
 
 
 @dataclass(frozen=True)
@@ -70,12 +71,9 @@ def _edge_columns(table: Table, options: ColumnOptions) -> tuple[list[int], list
 
 
 def read_edges(table: Table, options: ColumnOptions) -> Network:
-    import pyarrow.compute as pc
-
     (source, target, *weight), notes = _edge_columns(table, options)
     blocks = _read(table, Request(tuple(weight), (source, target)))
-    ends = pa.chunked_array([block.texts[at] for at in (source, target) for block in blocks])
-    names, codes = _node_codes(pc.utf8_trim_whitespace(ends.fill_null("")).combine_chunks())
+    names, codes = _node_codes([block.texts[at] for at in (source, target) for block in blocks])
     tails, heads = codes.reshape(2, -1)
     values = np.concatenate([block.numbers[:, 0] for block in blocks]) if weight else None
     if values is None:
@@ -110,26 +108,40 @@ def read_edges(table: Table, options: ColumnOptions) -> Network:
     return Network(matrix.tocsr(), names, f"{kind}, {table.description}", notes)
 
 
-def _node_codes(ends: Texts) -> tuple[Texts, Array]:
-    """The nodes in order of first mention, and each end's node: all sources, then all targets."""
+def _plain_numbers(names: Texts) -> Array | None:
+    """The names as numbers, if that is all they are: 007 is not 7."""
+    import pyarrow.compute as pc
+
     try:
-        numbers = ends.cast(pa.int32()).to_numpy()
-        plain = numbers.min() >= 0 and numbers.max() <= 4 * len(numbers)
-        plain = plain and pa.array(numbers).cast(pa.string()).equals(ends)  # 007 is not 7
+        numbers = names.cast(pa.uint32()).to_numpy()
     except pa.ArrowInvalid:
-        plain = False
-    if plain:  # such names are their own codes, which is many times faster than hashing them
-        codes = numbers
+        return None
+    lengths = pc.binary_length(names).to_numpy()
+    return numbers if (numbers >= _LEAST_OF_LENGTH.take(lengths, mode="clip")).all() else None
+
+
+def _node_codes(pieces: list[Texts]) -> tuple[Texts, Array]:
+    """The nodes in order of first mention, and each end's node: all sources, then all targets."""
+    import pyarrow.compute as pc
+
+    # Plain numbers are their own codes, which is many times faster than hashing them.
+    numbers = [some for some in parallel.each(_plain_numbers, pieces) if some is not None]
+    codes = np.concatenate(numbers) if len(numbers) == len(pieces) else None
+    if codes is not None and codes.max() <= 4 * len(codes):
+        ends = pa.array(codes)
     else:
+        trimmed = parallel.each(lambda some: pc.utf8_trim_whitespace(some.fill_null("")), pieces)
+        ends = pa.concat_arrays(trimmed)
         codes = ends.dictionary_encode().indices.to_numpy()
     half, total = len(codes) // 2, len(codes)
     first = np.full(int(codes.max()) + 1, total, np.int64)
+    codes = codes.astype(np.intp)
     np.minimum.at(first, codes[:half], np.arange(0, total, 2))
     np.minimum.at(first, codes[half:], np.arange(1, total, 2))
     order = np.argsort(first)[: np.count_nonzero(first < total)]
     renumbered = np.empty(len(first), np.int32)
     renumbered[order] = np.arange(len(order))
-    return ends.take(first[order] // 2 + first[order] % 2 * half), renumbered[codes]
+    return as_text(ends.take(first[order] // 2 + first[order] % 2 * half)), renumbered.take(codes)
 
 
 def _refuse_negative(values: Array, name: str, noun: str) -> None:

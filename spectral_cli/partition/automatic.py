@@ -55,6 +55,15 @@ class Rounder:
         mass = self.graph.mass
         return {name: topology.components(w, mass) for name, w in self.graph.weights.items()}
 
+    @cached_property
+    def _lengths(self) -> dict[str, Sparse]:
+        return {name: coarse.edge_lengths(w, self._noisy) for name, w in self.graph.weights.items()}
+
+    @property
+    def _noisy(self) -> bool:
+        """Neighbour graphs in many columns are noisy, and the lowest cut partly fits the noise."""
+        return self.graph.wide and self.graph.route == "neighbours"
+
     def cost(self, labels: Labels, k: int) -> float:
         """log Ncut, averaged over the weightings, less a reward for clusters of even size."""
         sizes = np.bincount(labels, self.graph.mass, k)
@@ -73,9 +82,7 @@ class Rounder:
     def partition(self, k: int) -> Candidate:
         best = self.best_cut(k)
         nodes = len(self.graph.mass)
-        noisy = self.graph.wide and self.graph.route == "neighbours"
-        if noisy and nodes > 3 * coarse.cell_count(k) and best.origin != "components":
-            # Neighbour graphs in many columns are noisy, and the lowest cut partly fits the noise.
+        if self._noisy and nodes > 3 * coarse.cell_count(k) and best.origin != "components":
             labels = self._consensus(k)
             if (cost := self.cost(labels, k)) < best.cost + math.log(2):
                 return Candidate(labels, f"consensus of {ENSEMBLE} contractions", cost)
@@ -107,7 +114,7 @@ class Rounder:
             return None
         vectors = small.vectors[:, :pieces]
         labels = exactly(qr_then_lloyd(vectors, small.mass), k, vectors)[small.cells]
-        labels = self._merged(weights, labels, k, 1.0, _VOTES)
+        labels = self._merged(weights, labels, k, 1.0, 1 if self._noisy else _VOTES)
         origin = f"{name} weights" + f", {pieces} pieces merged" * (pieces > k)
         return Candidate(labels, origin, self.cost(labels, k))
 
@@ -123,7 +130,8 @@ class Rounder:
         """Draw 0 is the plain contraction; later ones are flattened for the consensus."""
         if (name, count, draw) not in self._contractions:
             weights, mass = self.graph.weights[name], self.graph.mass
-            cells = coarse.grow_cells(weights, mass, count, generator(self.seed, f"{name}{draw}"))
+            rng = generator(self.seed, f"{name}{draw}")
+            cells = coarse.grow_cells(self._lengths[name], mass, count, rng)
             between = coarse.contract(weights, cells)
             if draw:
                 # Weak links count for more, and a tight clump of one cell cannot be a cluster.

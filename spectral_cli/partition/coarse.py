@@ -9,8 +9,10 @@ from spectral_cli.arrays import (
     Matrix,
     Sparse,
     compact,
+    crossing,
     entry_rows,
     membership,
+    narrowed,
     row_sums,
     top_eigenvectors,
     with_values,
@@ -18,17 +20,31 @@ from spectral_cli.arrays import (
 from spectral_cli.embedding.operator import Operator
 from spectral_cli.graph import topology
 from spectral_cli.graph.graph import SMALLEST_CLUSTER
+from spectral_cli.scores.graph import leaving
+
+
+_PRUNED = 0.15  # of a node's strongest edge; shortest paths seldom take a weaker one
 
 
 def cell_count(k: int) -> int:
     return max(300, min(10 * k, 600 + 3 * k))
 
 
-def grow_cells(weights: Sparse, mass: Array, count: int, rng: np.random.Generator) -> Labels:
-    """Give each node to the nearest of `count` random seeds, where a weak edge is a long one."""
+def edge_lengths(weights: Sparse, pruned: bool) -> Sparse:
+    """A weak edge is a long one. If `pruned`, each node is reached only by its stronger edges."""
+    lengths = with_values(weights, 1 / weights.data.astype(np.float64))
+    if pruned:
+        strongest = np.maximum.reduceat(weights.data, weights.indptr[:-1])
+        lengths = lengths.copy()
+        lengths.data[weights.data < _PRUNED * strongest[weights.indices]] = 0
+        lengths.eliminate_zeros()
+    return lengths
+
+
+def grow_cells(lengths: Sparse, mass: Array, count: int, rng: np.random.Generator) -> Labels:
+    """Give each node to the nearest of `count` random seeds."""
     if len(mass) <= count:
         return np.arange(len(mass))
-    lengths = with_values(weights, 1 / weights.data.astype(np.float64))
     seeds = rng.choice(len(mass), count, replace=False)
     gaps, _, cells = csgraph.dijkstra(
         lengths, indices=seeds, min_only=True, return_predecessors=True
@@ -37,7 +53,8 @@ def grow_cells(weights: Sparse, mass: Array, count: int, rng: np.random.Generato
     reached = gaps[np.isfinite(gaps)]
     remote = np.flatnonzero(gaps > 5 * np.quantile(reached, 0.9))
     if len(remote):
-        groups = topology.components(topology.restricted(weights, remote))
+        among = topology.restricted(lengths, remote)
+        groups = topology.components((among + among.T).tocsr())
         large = np.bincount(groups, mass[remote])[groups] >= SMALLEST_CLUSTER
         apart = large | np.isinf(gaps[remote])
         cells[remote[apart]] = len(mass) + groups[apart]
@@ -65,9 +82,8 @@ def vote(weights: Sparse, labels: Labels, rounds: int) -> Labels:
     if not rounds:
         return labels
     count = int(labels.max()) + 1
-    small = labels.astype(np.int16 if count < 2**15 else np.int32)
-    crossing = np.repeat(small, np.diff(weights.indptr)) != small[weights.indices]
-    voters = _marked(weights.indices[crossing], len(labels))
+    small = narrowed(labels)
+    voters = _marked(weights.indices[crossing(weights, labels)], len(labels))
     for _ in range(rounds):
         chosen = np.concatenate([
             _tally(weights[some], small, count).argmax(axis=1)
@@ -115,7 +131,4 @@ def _tally(rows: Sparse, labels: Labels, count: int) -> Matrix:
 
 def margins(weights: Sparse, labels: Labels) -> Array:
     """The share of each node's weight that stays in its cluster, less the share that leaves."""
-    rows = entry_rows(weights)
-    signed = np.where(labels[rows] == labels[weights.indices], weights.data, -weights.data)
-    total = np.bincount(rows, weights.data, len(labels))
-    return np.clip(np.bincount(rows, signed, len(labels)) / np.maximum(total, 1e-300), 0, 1)
+    return np.clip(1 - 2 * leaving(weights, labels) / np.maximum(row_sums(weights), 1e-300), 0, 1)

@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from spectral_cli.arrays import Array, Matrix, distinct_rows, subsample
 from spectral_cli.geometry.space import Landmarks, working_space
+from spectral_cli.partition.rules import NearestNodes
 
 _REFERENCES = 2000
 _PROBES = 4000
@@ -16,6 +18,15 @@ _PROBES = 4000
 class Familiarity:
     landmarks: Landmarks
     radius: float
+
+    @cached_property
+    def _nodes(self) -> NearestNodes:
+        alike = np.zeros(len(self.landmarks.points), int)
+        return NearestNodes(self.landmarks, alike, alike, 1)
+
+    def gaps(self, points: Matrix) -> Array:
+        """The distance to the nearest landmark, or 0 where it is surely not far."""
+        return self._nodes.label_points(points, self.radius)[1]
 
     def far(self, features: Matrix, points: Matrix, lengths: Array) -> Array:
         """`points` are the features in the landmarks' space, and `lengths` lead to the nearest."""

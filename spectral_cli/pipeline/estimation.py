@@ -9,7 +9,7 @@ import numpy as np
 
 from spectral_cli import progress
 from spectral_cli.arrays import Labels, distinct_rows, generator, spread_sample
-from spectral_cli.embedding.spectrum import Spectrum, row_spectrum
+from spectral_cli.embedding.spectrum import Spectrum, is_network, row_spectrum
 from spectral_cli.options import ESTIMATORS
 from spectral_cli.partition import coarse
 from spectral_cli.partition.eigenvectors import round_embedding
@@ -29,6 +29,7 @@ _LIMITS = {
     "selftuning": (1500, 50),
 }
 _VALLEY_ROWS = 20_000
+_LARGE_NETWORK, _ROUGH_TOLERANCE = 50_000, 5e-3
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,24 @@ def choose_k(run: Run, lists: Sequence[Sequence[str]] = ()) -> Choice:
     if "all" in asked and len(possible) < len(ESTIMATORS):
         notes.append("The other estimators need a table of features.")
     return Choice(k, by, estimates, notes)
+
+
+def settle_ks(
+    run: Run, ks: Sequence[int] | None, lists: Sequence[Sequence[str]]
+) -> tuple[Sequence[int], Choice | None]:
+    """The ks to cluster at, and how the one was chosen if none was given."""
+    if ks:
+        run.expect(max(ks))
+        return ks, None
+    graph, options = run.built_graph, run.options.embed
+    free = not run.built_embedding and "tol" not in run.options.given
+    if not (free and graph and len(graph.mass) > _LARGE_NETWORK and is_network(graph)):
+        choice = choose_k(run, lists)
+    else:
+        # The eigenvalues past k crowd together; they are slow to resolve, and only mark the gap.
+        choice = choose_k(run.aside(dataclasses.replace(options, tol=_ROUGH_TOLERANCE)), lists)
+        run.expect(choice.k)
+    return [choice.k], choice
 
 
 def public_spectrum(run: Run) -> Spectrum:

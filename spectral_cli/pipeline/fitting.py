@@ -1,6 +1,5 @@
 """Fitting one method at one k: labels for the fitted rows, and a rule for all others."""
 
-import dataclasses
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +17,7 @@ from spectral_cli.arrays import (
 from spectral_cli.errors import InputError, counted
 from spectral_cli.geometry.lloyd import means
 from spectral_cli.geometry.space import Landmarks
+from spectral_cli.options import EmbedOptions
 from spectral_cli.partition import coarse
 from spectral_cli.partition.baselines import fit_baseline
 from spectral_cli.partition.eigenvectors import round_embedding
@@ -30,7 +30,7 @@ from spectral_cli.pipeline.estimation import valley_at
 from spectral_cli.pipeline.run import Run
 from spectral_cli.selection import automatic
 
-_POLISHED_ROWS = 30_000
+_POLISHED_ROWS = 10_000
 _WIDE_VOTERS = 5
 
 
@@ -153,8 +153,8 @@ def _promoted_islands(run: Run, k: int) -> int:
     if not 0 < groups < k - 1 or not run.rounds_by_itself or graph.wide:
         return 0
     # The embedding is this k's own, so that the answer does not depend on --max-k.
-    own = Run(run.data, dataclasses.replace(run.options, embed=type(run.options.embed)()), graph)
-    own.max_k, own.rounder = k + 1, run.rounder
+    own = run.aside(EmbedOptions(max_k=k + 1))
+    own.rounder = run.rounder
     steps = automatic.excess_steps(own.embedding)
     if steps.get(k - groups, 0) < automatic.DECISIVE_STEP:
         return 0
@@ -170,7 +170,7 @@ def _polished(run: Run, labels: Labels, k: int, cost: float) -> tuple[Mixture, L
         return None
     assert graph.landmarks
     rng, inside = generator(run.seed, "polish"), np.flatnonzero(graph.island_of_row < 0)
-    rows = inside[spread_sample(len(inside), max(_POLISHED_ROWS, 100 * k), rng)]
+    rows = inside[spread_sample(len(inside), max(_POLISHED_ROWS, 150 * k), rng)]
     start = labels[graph.node_of_row[rows]]
     if np.bincount(start, minlength=k).min() < 2:
         return None

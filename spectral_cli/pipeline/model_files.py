@@ -35,15 +35,15 @@ class Model:
         """The results for a block, of whose rows the `kept` ones have features."""
         rule, landmarks = self.rule, self.familiarity.landmarks
         points = landmarks.space.place(features)
-        lengths, found = landmarks.nearest(
-            points, rule.voters if isinstance(rule, NearestNodes) else 1
-        )
-        extra = {"far": self.familiarity.far(features, points, lengths[:, 0])}
+        if isinstance(rule, NearestNodes):  # one search serves both columns
+            own, lengths = rule.label_points(points, self.familiarity.radius)
+        else:
+            lengths = self.familiarity.gaps(points)
+        extra = {"far": self.familiarity.far(features, points, lengths)}
         if isinstance(rule, Hasher):
             return code_column(rule, features, kept) | with_gaps(extra, kept)
-        own = (
-            rule.decide(lengths, found) if isinstance(rule, NearestNodes) else rule.label(features)
-        )
+        if not isinstance(rule, NearestNodes):
+            own = rule.label(features)
         if confidence:
             extra = confidence_columns(rule, self.numbering, self.method == "gmm", features) | extra
         labels = spread(self.numbering.astype(np.int32)[own], kept, -1)

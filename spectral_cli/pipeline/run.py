@@ -1,5 +1,6 @@
 """One run through the stages. Each is computed when first needed, unless a stage file holds it."""
 
+import dataclasses
 from functools import cached_property
 
 from spectral_cli import progress
@@ -7,7 +8,7 @@ from spectral_cli.embedding.spectrum import Embedding, anchors_suffice, embed
 from spectral_cli.errors import InputError
 from spectral_cli.graph.build import table_graph
 from spectral_cli.graph.graph import Graph
-from spectral_cli.options import DEFAULT_MAX_K, Options
+from spectral_cli.options import DEFAULT_MAX_K, EmbedOptions, Options
 from spectral_cli.partition.automatic import Rounder
 from spectral_cli.pipeline.dataset import Dataset
 
@@ -39,6 +40,10 @@ class Run:
         if not self.built_embedding and not self.options.embed.max_k:
             self.max_k = k
         self._gap_wanted = with_gap
+
+    def aside(self, options: EmbedOptions) -> "Run":
+        """A run on the same graph, with an embedding of its own."""
+        return Run(self.data, dataclasses.replace(self.options, embed=options), self.graph)
 
     @property
     def graph(self) -> Graph:

@@ -2,15 +2,17 @@
 
 import numpy as np
 
-from spectral_cli.arrays import Array, Labels, Sparse, membership, row_sums
+from spectral_cli.arrays import Array, Labels, Sparse, crossing, membership, row_sums, with_values
+
+
+def leaving(weights: Sparse, labels: Labels) -> Array:
+    """The weight from each node to other clusters."""
+    return row_sums(with_values(weights, weights.data * crossing(weights, labels)))
 
 
 def cut_ratios(weights: Sparse, labels: Labels, k: int) -> Array:
     """cut(S)/vol(S) for each cluster S. Their sum is the normalised cut."""
-    small = labels.astype(np.int16 if k < 2**15 else np.int32)
-    tails = np.repeat(small, np.diff(weights.indptr))
-    crossing = np.flatnonzero(tails != small[weights.indices])
-    cuts = np.bincount(tails[crossing], weights.data[crossing], k)
+    cuts = np.bincount(labels, leaving(weights, labels), k)
     volumes = np.bincount(labels, row_sums(weights), k)
     return cuts / np.where(volumes > 0, volumes, 1)
 

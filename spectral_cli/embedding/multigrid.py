@@ -1,4 +1,4 @@
-"""Approximate inverses: a polynomial for small worlds, a factorisation or multigrid for meshes."""
+"""Approximate inverses for meshes and chains: a factorisation, or multigrid above one."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,49 +9,9 @@ from scipy import linalg, sparse
 from scipy.sparse.linalg import splu
 
 from spectral_cli.arrays import Array, Matrix, Sparse, entry_rows, from_rows, row_sums, with_values
-from spectral_cli.embedding.lobpcg import Preconditioner
 from spectral_cli.embedding.operator import Operator
 
-SPECTRUM_END = 2.0  # every operator is scaled so that its eigenvalues lie in [0, 2]
 _SHIFT = 1e-11  # makes a Laplacian definite, and lies below the λ₂ of a chain of 500,000 nodes
-
-
-def chebyshev(matrix: Any) -> Preconditioner:
-    """The change that a Chebyshev filter, damping all above the block, would make to a vector.
-
-    Computing the change from the residual keeps float32 accurate however small the residual gets.
-    """
-    operator = Operator(matrix.astype(np.float32))
-
-    def precondition(residual: Matrix, values: Array, edge: float) -> Matrix:
-        edge = min(max(edge, 1e-4), 0.95 * SPECTRUM_END)
-        middle, half = (SPECTRUM_END + edge) / 2, (SPECTRUM_END - edge) / 2
-        angles = np.arccosh(np.maximum((middle - values) / half, 1))
-        degree = int(np.clip(6 / np.sqrt(edge), 6, 30))
-        source = (
-            residual / np.abs(residual[:: 1 + len(residual) // 500]).max(axis=0, initial=1e-30)
-        ).astype(np.float32)
-        previous, current = np.zeros_like(source), source
-        for order in range(1, degree):
-            growth = (2 * np.cosh(order * angles)).astype(np.float32)
-
-            def recur(
-                rows: slice,
-                product: Matrix,
-                old: Matrix = previous,
-                new: Matrix = current,
-                growth: Array = growth,
-            ) -> Matrix:
-                product -= np.float32(middle) * new[rows]
-                product *= np.float32(-2 / half)
-                product -= old[rows]
-                product += growth * source[rows]
-                return product
-
-            previous, current = current, operator.apply(current, recur)
-        return current
-
-    return precondition
 
 
 def factorised(matrix: Any) -> Callable[[Matrix], Matrix]:
