@@ -6,7 +6,7 @@ from spectral_cli.arrays import Array, Matrix, Sparse, distinct_rows, from_rows,
 from spectral_cli.geometry.lloyd import lloyd
 from spectral_cli.geometry.nearest import Search, distances, exact_neighbours
 from spectral_cli.geometry.space import Landmarks
-from spectral_cli.graph.outliers import find_strays
+from spectral_cli.graph.outliers import find_strays, usual_spacing
 
 DEFAULT_ANCHORS = 2000
 TIES = 3
@@ -39,7 +39,7 @@ def repair_anchors(
     spacing = exact_neighbours(anchors, 1, p)[0][:, 0] if len(anchors) > 1 else spread
     stray = find_strays(
         np.where(sizes < smallest, np.maximum(spread, spacing), spread),
-        np.maximum(spread, spacing / 2),
+        usual_spacing(np.maximum(spread, spacing / 2)),
         lambda some, rest: Search(anchors[rest], p).query(anchors[some])[0][:, 0],
     )
     # In many columns an anchor that k-means left on one noisy row attracts no other.

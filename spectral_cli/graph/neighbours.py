@@ -2,12 +2,13 @@
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse import csgraph
 
 from spectral_cli import parallel
 from spectral_cli.arrays import Array, Labels, Matrix, Sparse, entry_rows, from_rows
 from spectral_cli.graph import topology, weightings
 from spectral_cli.graph.graph import SMALLEST_CLUSTER, Graph
-from spectral_cli.graph.outliers import find_strays
+from spectral_cli.graph.outliers import find_strays, usual_spacing
 from spectral_cli.graph.proximity import Proximity
 
 
@@ -19,9 +20,7 @@ def neighbour_graph(rows: Proximity, wide: bool, count: int | None) -> Graph:
         lengths, positions = np.ones((1, 1)), np.zeros((1, 1), int)
     else:
         lengths, positions = distinct.neighbours(count, exact=False)
-    reach = _reach(lengths, positions, mass)
-    spacing = lengths[:, min(SMALLEST_CLUSTER - 2, lengths.shape[1] - 1)]
-    stray = find_strays(reach, spacing, lambda some, rest: distinct.nearest(some, rest)[0])
+    stray = _strays(distinct, lengths, positions, mass)
     recipes = {"rank": weightings.rank_weights}
     if not wide:  # with many columns all distances are alike, and say little about density
         recipes["heavy"] = weightings.heavy_weights
@@ -44,6 +43,18 @@ def neighbour_graph(rows: Proximity, wide: bool, count: int | None) -> Graph:
         wide=wide,
         landmarks=distinct.take(nodes).landmarks,
     )
+
+
+def _strays(rows: Proximity, lengths: Matrix, positions: Array, mass: Array) -> Array:
+    reach = _reach(lengths, positions, mass)
+    spacing = lengths[:, min(SMALLEST_CLUSTER - 2, lengths.shape[1] - 1)]
+    usual = usual_spacing(spacing)
+    if reach.max() > 3 * usual[0]:
+        # A sparse cluster that stands apart is judged by its own spacing, not by the dense ones'.
+        links = from_rows(positions, np.ones(positions.shape, np.int8), len(mass))
+        regions = csgraph.connected_components(links, connection="weak")[1]
+        usual = np.maximum(usual, usual_spacing(spacing, regions, positions.shape[1]))
+    return find_strays(reach, usual, lambda some, rest: rows.nearest(some, rest)[0])
 
 
 def _without_islands(whole: list[Sparse], nodes: Array, mass: Array) -> tuple[Array, list[Sparse]]:

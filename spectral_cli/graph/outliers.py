@@ -4,17 +4,27 @@ from collections.abc import Callable
 
 import numpy as np
 
-from spectral_cli.arrays import Array
+from spectral_cli.arrays import Array, Labels
+from spectral_cli.geometry.lloyd import groups_of
 
 
-def find_strays(reach: Array, typical: Array, gap_to: Callable[[Array, Array], Array]) -> Array:
+def usual_spacing(spacing: Array, regions: Labels | None = None, least: int = 0) -> Array:
+    """The spacing that nine points in ten stay below, in each region of over `least` points."""
+    usual = np.full(len(spacing), np.quantile(spacing, 0.9, method="lower"))
+    for rows in [] if regions is None else groups_of(regions, int(regions.max()) + 1):
+        if least < len(rows) < len(spacing):
+            usual[rows] = np.quantile(spacing[rows], 0.9, method="lower")
+    return usual
+
+
+def find_strays(reach: Array, usual: Array, gap_to: Callable[[Array, Array], Array]) -> Array:
     """Mark the points that must reach very far for company, unless they form a group apart.
 
-    `reach` is the distance within which a point has a cluster's worth of rows, `typical` the
-    spacing around each point, and `gap_to(points, others)` each point's distance to the others.
+    `reach` is the distance within which a point has a cluster's worth of rows, `usual` the
+    spacing to expect there, and `gap_to(points, others)` each point's distance to the others.
     A small, diffuse cluster also has a long reach, but lies farther still from everything else.
     """
-    sparse = reach > 3 * np.quantile(typical, 0.9, method="lower")
+    sparse = reach > 3 * usual
     if sparse.any() and not sparse.all():
         suspects = np.flatnonzero(sparse)
         sparse[suspects] = gap_to(suspects, np.flatnonzero(~sparse)) <= 4 * reach[suspects]

@@ -128,4 +128,5 @@ def valley_at(run: Run, k: int) -> float | None:
     points = graph.landmarks.points[nodes]
     if graph.route == "anchors":
         points = graph.landmarks.space.place(run.data.points("Choosing k")[rows])
-    return weakest_valley(points, labels[nodes], coarse.contract(graph.main, labels))
+    between = coarse.contract(graph.main, labels)
+    return weakest_valley(points, labels[nodes], between, between.sum() / len(labels))

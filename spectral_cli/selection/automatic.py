@@ -1,4 +1,4 @@
-"""The default choice of k: steps in the logarithm of the spectrum, backed by valleys in the rows."""
+"""The default choice of k: steps in the log of the spectrum, backed by valleys in the rows."""
 
 import math
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from spectral_cli.selection.estimate import Estimate
 
 EXAMINED = 8  # candidates whose valleys are measured
 STRUCTURE = 0.8  # the strength that rows with no clusters seldom reach
-DECISIVE_STEP, DECISIVE_VALLEY = 1.2, 4.5
+DECISIVE_STEP, DECISIVE_VALLEY = 1.2, 4.0
 WEYL = 0.75
 
 
@@ -42,7 +42,7 @@ def excess_steps(embedding: Embedding) -> dict[int, float]:
 
 def weigh(k: int, step: float, valley: float | None) -> Candidate:
     valley = None if valley is None else min(valley, 99.0)
-    return Candidate(k, step + 0.2 * min(1 if valley is None else valley, 3), step, valley)
+    return Candidate(k, step + 0.2 * min(1 if valley is None else valley, 3.5), step, valley)
 
 
 def automatic(graph: Graph, embedding: Embedding, valley: Valley) -> Estimate:
@@ -107,7 +107,10 @@ def _noise_edge(graph: Graph, tau: float) -> float:
         rows = len(graph.node_of_row)
         share = weights.diagonal() / (degrees + tau)
         return float(share.max() * (1 + math.sqrt(len(degrees) / rows)) ** 2)
-    # Wigner's semicircle has twice the root mean square eigenvalue as its radius.
+    # Wigner's semicircle has twice the root mean square eigenvalue as its radius. In a sparse graph
+    # the edge by which a walk came does not count (Kesten and McKay).
     ends = (degrees + tau)[entry_rows(weights)] * (degrees + tau)[weights.indices]
     squares = np.bincount(entry_rows(weights), weights.data**2 / ends, len(degrees))
-    return 2 * math.sqrt(np.average(squares, weights=degrees))
+    onward = 1 - 1 / np.maximum(np.diff(weights.indptr), 1)
+    unlinked = max(1 - weights.nnz / len(degrees) ** 2, 0.5)  # the mean weight is no noise
+    return 2 * math.sqrt(unlinked * np.average(squares * onward, weights=degrees))
