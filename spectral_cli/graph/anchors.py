@@ -21,9 +21,12 @@ def place_anchors(points: Matrix, count: int, p: int, rng: np.random.Generator) 
 
 
 def radii(lengths: Array, home: Array, count: int) -> Array:
-    """The root mean square distance from each anchor to its rows."""
-    sizes = np.bincount(home, minlength=count)
-    return np.sqrt(np.bincount(home, lengths.astype(float) ** 2, count) / np.maximum(sizes, 1))
+    """The usual distance from each anchor to its rows, whatever outliers are among them."""
+    sizes = np.maximum(np.bincount(home, minlength=count), 1)
+    floor = 1e-3 * float(np.median(lengths)) + 1e-30
+    geometric = np.exp(np.bincount(home, np.log(lengths + floor), count) / sizes)
+    capped = np.minimum(lengths, 2.5 * geometric[home]).astype(float)
+    return np.sqrt(np.bincount(home, capped**2, count) / sizes)
 
 
 def repair_anchors(
@@ -63,9 +66,10 @@ def _uncovered_groups(points: Matrix, gaps: Array, p: int, smallest: int) -> Mat
     if len(points) < smallest:
         return points[:0]
     reach = exact_neighbours(points, smallest - 1, p)[0][:, -1]
-    chosen = []
-    while (tight := np.flatnonzero(2.5 * reach < gaps)).size:
-        chosen.append(at := tight[np.argmax(gaps[tight] - 2.5 * reach[tight])])
+    # Scattered outliers seldom crowd into a fiftieth of the volume that their gap spans.
+    reach, chosen = reach * max(1.8, 50 ** (1 / points.shape[1])), []
+    while (tight := np.flatnonzero(reach < gaps)).size:
+        chosen.append(at := tight[np.argmax(gaps[tight] - reach[tight])])
         gaps = np.minimum(gaps, distances(points[at : at + 1], points, p)[0])
         gaps[at] = 0
     return points[chosen]

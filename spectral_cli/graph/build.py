@@ -7,9 +7,9 @@ import numpy as np
 
 from spectral_cli.arrays import Matrix, Sparse, generator, spread_sample, subsample
 from spectral_cli.errors import InputError
-from spectral_cli.geometry.nearest import Search
+from spectral_cli.geometry.nearest import Search, exact_neighbours
 from spectral_cli.geometry.space import FEW_COLUMNS, Landmarks, Space, working_space
-from spectral_cli.graph import anchors, topology
+from spectral_cli.graph import anchors, topology, weightings
 from spectral_cli.graph.graph import SMALLEST_CLUSTER, Graph
 from spectral_cli.graph.matching import Matching
 from spectral_cli.graph.neighbours import neighbour_graph
@@ -19,6 +19,8 @@ from spectral_cli.options import GraphOptions
 
 LONG_TABLE = 25_000  # rows, above which anchors are tried
 _TRIAL_ROWS, _TRIAL_ANCHORS = 12_000, 400
+_ANCHOR_NEIGHBOURS = 12
+_OUTLYING = 5  # widths from its anchor, beyond which a row joins no anchors
 
 
 def likely_route(
@@ -137,11 +139,20 @@ def _anchor_graph(
     usual = np.median(widths) or np.median(lengths[:, -1]) / 2
     widths = np.clip(widths, usual / 4, None) if automatic else np.maximum(widths, usual)
     ties = anchors.tie_weights(lengths, found, widths)
+    outliers = lengths[:, 0] > _OUTLYING * widths[found[:, 0]]
+    weights = {"anchors": _shared_rows(ties[~outliers] if automatic and outliers.any() else ties)}
+    mass = np.bincount(found[:, 0], minlength=len(points))
+    if automatic and not wide and len(points) > 1:
+        near = exact_neighbours(points, min(_ANCHOR_NEIGHBOURS, len(points) - 1), p)
+        rank, heavy = weightings.both(*near)
+        # Where rows are few, two adjacent anchors may by chance share none.
+        weights["anchors"] = weights["anchors"] + rank / 2
+        weights["heavy"] = weightings.finished(heavy, mass)
     return Graph(
         route="anchors",
         description=f"{len(points):,} anchors, {found.shape[1]} for each row",
-        weights={"anchors": _shared_rows(ties)},
-        mass=np.bincount(found[:, 0], minlength=len(points)),
+        weights=weights,
+        mass=mass,
         node_of_row=found[:, 0].astype(np.int32),
         island_of_row=np.full(len(rows), -1, np.int8),
         automatic=automatic,

@@ -21,11 +21,11 @@ def neighbour_graph(rows: Proximity, wide: bool, count: int | None) -> Graph:
     else:
         lengths, positions = distinct.neighbours(count, exact=False)
     stray = _strays(distinct, lengths, positions, mass)
-    recipes = {"rank": weightings.rank_weights}
-    if not wide:  # with many columns all distances are alike, and say little about density
-        recipes["heavy"] = weightings.heavy_weights
-    whole = parallel.each(lambda recipe: recipe(lengths, positions), recipes.values())
-    nodes, weights = _without_islands(whole, np.flatnonzero(~stray), mass)
+    if wide:  # with many columns all distances are alike, and say little about density
+        whole = {"rank": weightings.rank_weights(lengths, positions)}
+    else:
+        whole = dict(zip(("rank", "heavy"), weightings.both(lengths, positions), strict=True))
+    nodes, weights = _without_islands([*whole.values()], np.flatnonzero(~stray), mass)
 
     node_of_set, island_of_set = np.full(len(first), -1), np.full(len(first), -1)
     node_of_set[nodes] = np.arange(len(nodes))
@@ -34,8 +34,8 @@ def neighbour_graph(rows: Proximity, wide: bool, count: int | None) -> Graph:
         island_of_set[strays] = _islands(lengths[strays], positions[strays], strays, gaps, mass)
     return Graph(
         route="neighbours",
-        description=f"{count} nearest neighbours, {' and '.join(recipes)} weights",
-        weights=dict(zip(recipes, weights, strict=True)),
+        description=f"{count} nearest neighbours, {' and '.join(whole)} weights",
+        weights=dict(zip(whole, weights, strict=True)),
         mass=mass[nodes],
         node_of_row=node_of_set[set_of_row],
         island_of_row=island_of_set[set_of_row],

@@ -9,10 +9,11 @@ import math
 import numpy as np
 from scipy import sparse
 
+from spectral_cli import parallel
 from spectral_cli.arrays import Array, Matrix, Sparse, entry_rows, from_rows, with_values
 
 MOST_NEIGHBOURS = 30
-_NEGLIGIBLE = 1e-7
+_NEGLIGIBLE, _TRACE = 1e-7, 1e-3
 
 
 def neighbour_count(nodes: int) -> int:
@@ -43,7 +44,13 @@ def rank_weights(lengths: Matrix, positions: Array) -> Sparse:
     return with_values(pattern, np.sqrt(there * back) + 0.02 * (there + back))
 
 
-def heavy_weights(lengths: Matrix, positions: Array) -> Sparse:
+def both(lengths: Matrix, positions: Array) -> tuple[Sparse, Sparse]:
+    """`rank`, and `heavy` with a trace of `rank`, without which thin tails would fall apart."""
+    rank, heavy = parallel.each(lambda f: f(lengths, positions), (rank_weights, _heavy_weights))
+    return rank, heavy + np.float32(_TRACE) * rank
+
+
+def _heavy_weights(lengths: Matrix, positions: Array) -> Sparse:
     """(1 + d²/s²)⁻² over the nearer half of the neighbours; s is the usual middle distance."""
     count = (lengths.shape[1] + 1) // 2
     scale = np.median(lengths[:, (count - 1) // 2]) or lengths.max() or 1

@@ -17,7 +17,6 @@ from spectral_cli.partition.rounding import exactly, qr_then_lloyd
 from spectral_cli.scores.agreement import crosstab, nmi
 from spectral_cli.scores.graph import cut_ratios
 
-ENSEMBLE = 8
 _VOTES, _DIFFUSION_STEPS = 3, 4
 _EVENNESS = 0.45  # the power of the cut when a consensus is merged
 
@@ -42,13 +41,18 @@ def _piece_counts(k: int) -> list[int]:
     return [k, k + min(k, 50), k + min(2 * k, 100)]
 
 
+def _draws(k: int) -> int:
+    """Eight, but the overlaps of all their pieces must stay small enough to solve densely."""
+    return max(3, min(8, 1400 // _piece_counts(k)[-1]))
+
+
 class Rounder:
     """Partitions one graph at any k. Contractions and their eigenvectors are shared between ks."""
 
     def __init__(self, graph: Graph, seed: int) -> None:
         self.graph, self.seed = graph, seed
         self._contractions: dict[tuple[str, int, int], _Contraction] = {}
-        self._cuts: dict[int, Candidate] = {}
+        self._cuts: dict[int, list[Candidate]] = {}
 
     @cached_property
     def _components(self) -> dict[str, Labels]:
@@ -82,18 +86,23 @@ class Rounder:
     def partition(self, k: int) -> Candidate:
         best = self.best_cut(k)
         nodes = len(self.graph.mass)
-        if self._noisy and nodes > 3 * coarse.cell_count(k) and best.origin != "components":
+        settled = best.origin == "components" or self.is_clean(best.labels, k)
+        if self._noisy and nodes > 3 * coarse.cell_count(k) and not settled:
             labels = self._consensus(k)
             if (cost := self.cost(labels, k)) < best.cost + math.log(2):
-                return Candidate(labels, f"consensus of {ENSEMBLE} contractions", cost)
+                return Candidate(labels, f"consensus of {_draws(k)} contractions", cost)
         return best
 
     def best_cut(self, k: int) -> Candidate:
+        return self.candidates(k)[0]
+
+    def candidates(self, k: int) -> list[Candidate]:
+        """The cheapest first."""
         if k not in self._cuts:
             self.prepare(k)
             tasks = [(name, pieces) for name in self.graph.weights for pieces in _piece_counts(k)]
             found = parallel.each(lambda task: self._candidate(k, *task), tasks)
-            self._cuts[k] = min(filter(None, found), key=lambda candidate: candidate.cost)
+            self._cuts[k] = sorted(filter(None, found), key=lambda candidate: candidate.cost)
         return self._cuts[k]
 
     def prepare(self, k: int) -> None:
@@ -136,7 +145,8 @@ class Rounder:
             if draw:
                 # Weak links count for more, and a tight clump of one cell cannot be a cluster.
                 between = between**0.7 * (1 - np.eye(len(between))) + 1e-9
-            vectors = coarse.leading_vectors(between, count)
+            # Only a plain contraction has gaps too small for float32, which is twice as fast.
+            vectors = coarse.leading_vectors(between.astype(np.float32) if draw else between, count)
             self._contractions[name, count, draw] = _Contraction(
                 cells, between, np.bincount(cells, mass), vectors
             )
@@ -150,7 +160,7 @@ class Rounder:
             small = self._contraction(name, coarse.cell_count(k), draw)
             return qr_then_lloyd(small.vectors[:, :pieces])[small.cells]
 
-        opinions = np.column_stack(parallel.each(one, range(1, ENSEMBLE + 1)))
+        opinions = np.column_stack(parallel.each(one, range(1, _draws(k) + 1)))
         first, pattern = distinct_rows(opinions)
         counts = np.bincount(pattern).astype(float)
         members = sparse.hstack([membership(o, o.max() + 1) for o in opinions[first].T]).tocsr()

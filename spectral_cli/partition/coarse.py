@@ -73,7 +73,7 @@ def contract(weights: Sparse, labels: Labels) -> Matrix:
 
 def leading_vectors(weights: Matrix, count: int) -> Matrix:
     """The first eigenvectors of a small dense graph's symmetric Laplacian."""
-    scale = np.maximum(weights.sum(axis=1), 1e-300) ** -0.5
+    scale = np.maximum(weights.sum(axis=1), 1e-30) ** -0.5
     return top_eigenvectors(weights * scale * scale[:, None], count)[1]
 
 

@@ -21,7 +21,8 @@ def node_coordinates(run: Run) -> Matrix:
     vectors, tau = run.embedding.spectrum.vectors, run.embedding.tau
     if run.embedding.laplacian != "symmetric":
         return vectors
-    return vectors / np.sqrt(np.maximum(row_sums(run.graph.main) + tau, 1e-30))[:, None]
+    degrees = row_sums(run.graph.weights[run.embedding.preferred]) + tau
+    return vectors / np.sqrt(np.maximum(degrees, 1e-30))[:, None]
 
 
 def _tied_coordinates(run: Run) -> functools.partial[Matrix]:

@@ -122,11 +122,13 @@ def valley_at(run: Run, k: int) -> float | None:
     graph = run.graph
     if not graph.landmarks:
         return None
-    labels, inside = _node_labels(run, k), np.flatnonzero(graph.island_of_row < 0)
-    rows = inside[spread_sample(len(inside), _VALLEY_ROWS, generator(run.seed, "valleys"))]
-    nodes = graph.node_of_row[rows]
-    points = graph.landmarks.points[nodes]
+    labels, rng = _node_labels(run, k), generator(run.seed, "valleys")
     if graph.route == "anchors":
+        rows = spread_sample(len(graph.node_of_row), _VALLEY_ROWS, rng)
+        nodes = graph.node_of_row[rows]
         points = graph.landmarks.space.place(run.data.points("Choosing k")[rows])
+    else:  # the copies of a row are no evidence of a peak
+        nodes = spread_sample(len(labels), _VALLEY_ROWS, rng)
+        points = graph.landmarks.points[nodes]
     between = coarse.contract(graph.main, labels)
-    return weakest_valley(points, labels[nodes], between, between.sum() / len(labels))
+    return weakest_valley(points, labels[nodes], between, min(1.0, graph.main.data.max()))

@@ -19,10 +19,11 @@ from spectral_cli.geometry.lloyd import means
 from spectral_cli.geometry.space import Landmarks
 from spectral_cli.options import EmbedOptions
 from spectral_cli.partition import coarse
+from spectral_cli.partition.automatic import Candidate
 from spectral_cli.partition.baselines import fit_baseline
 from spectral_cli.partition.eigenvectors import round_embedding
 from spectral_cli.partition.mixture import Mixture
-from spectral_cli.partition.polish import gaussian_polish
+from spectral_cli.partition.polish import gaussian_polishes
 from spectral_cli.partition.rounding import round_vectors
 from spectral_cli.partition.rules import Centres, LevelCentres, NearestNodes, Rule
 from spectral_cli.pipeline.coordinates import node_coordinates
@@ -31,6 +32,7 @@ from spectral_cli.pipeline.run import Run
 from spectral_cli.selection import automatic
 
 _POLISHED_ROWS = 10_000
+_RIVAL_COST = 0.7  # a partition with up to twice the best cut may start the polish
 _WIDE_VOTERS = 5
 
 
@@ -101,7 +103,7 @@ def _rounding(assign: str, k: int) -> str:
 
 
 def _by_nodes(run: Run, k: int) -> Clustering:
-    graph, promoted = run.graph, _promoted_islands(run, k)
+    graph, features, promoted = run.graph, run.data.features, _promoted_islands(run, k)
     main, assign = k - promoted, run.options.label.assign
     if main == 1:
         labels, how = np.zeros(len(graph.mass), int), "one cluster"
@@ -110,26 +112,24 @@ def _by_nodes(run: Run, k: int) -> Clustering:
     elif run.rounds_by_itself:
         best = run.rounder.partition(main)
         labels, how = best.labels, best.origin
-        if polished := _polished(run, labels, main, best.cost):
+        if polished := _polished(run, best, main):
             mixture, labels, how = *polished, f"{how}, Gaussian polish"
-            if graph.route == "anchors" and not promoted:
-                return Clustering("spectral", k, how, mixture.label(run.data.points("")), mixture)
+            if graph.route == "anchors" and features is not None and not promoted:
+                return Clustering("spectral", k, how, mixture.label(features), mixture)
     else:
-        labels, how = (
-            round_embedding(graph, run.embedding, main, assign, run.seed),
-            _rounding(assign, main),
-        )
+        labels = round_embedding(graph, run.embedding, main, assign, run.seed)
+        how = _rounding(assign, main)
 
     margins = coarse.margins(graph.main, labels)
     own = np.flatnonzero((graph.island_of_row >= 0) & (graph.island_of_row < promoted))
     rows = np.append(labels, -1)[graph.node_of_row]
-    rows[own] = main + graph.island_of_row[own]
+    rows[own] = main + graph.island_of_row[own].astype(int)
     how += f", and {counted(promoted, 'island')}" * (promoted > 0)
     if not graph.landmarks:
         return Clustering("spectral", k, how, rows, None, np.append(margins, 0)[graph.node_of_row])
     landmarks = graph.landmarks
-    if promoted:
-        extra = landmarks.space.place(run.data.points("")[own])
+    if promoted and features is not None:
+        extra = landmarks.space.place(features[own])
         landmarks = Landmarks(landmarks.space, np.vstack([landmarks.points, extra]))
     voters = _WIDE_VOTERS if graph.wide and graph.route == "neighbours" else 1
     rule = NearestNodes(
@@ -162,21 +162,24 @@ def _promoted_islands(run: Run, k: int) -> int:
     return groups if without.strength < 0.3 else 0
 
 
-def _polished(run: Run, labels: Labels, k: int, cost: float) -> tuple[Mixture, Labels] | None:
+def _polished(run: Run, best: Candidate, k: int) -> tuple[Mixture, Labels] | None:
     """A mixture of the features and its labels for the nodes, if it keeps the cut about as low."""
-    graph, features = run.graph, run.data.features
-    euclidean = graph.landmarks and graph.landmarks.space.metric == "euclidean"
-    if graph.wide or features is None or not euclidean or run.rounder.is_clean(labels, k):
+    graph, features, rounder = run.graph, run.data.features, run.rounder
+    if graph.wide or features is None or not graph.landmarks or rounder.is_clean(best.labels, k):
         return None
-    assert graph.landmarks
+    if graph.landmarks.space.metric != "euclidean":
+        return None
     rng, inside = generator(run.seed, "polish"), np.flatnonzero(graph.island_of_row < 0)
-    rows = inside[spread_sample(len(inside), max(_POLISHED_ROWS, 150 * k), rng)]
-    start = labels[graph.node_of_row[rows]]
-    if np.bincount(start, minlength=k).min() < 2:
-        return None
-    if not (found := gaussian_polish(features[rows], start, rng)):
-        return None
-    mixture, allowance = found
+    size = max(_POLISHED_ROWS, min(150 * k, 15_000 + 15 * k))
+    rows = inside[spread_sample(len(inside), size, rng)]
+    starts = [
+        candidate.labels[graph.node_of_row[rows]]
+        for candidate in rounder.candidates(k)
+        if candidate.cost < best.cost + _RIVAL_COST
+    ]
     nodes: Matrix = graph.landmarks.points * (graph.landmarks.space.unit or 1)
-    better = mixture.label(nodes)
-    return (mixture, better) if run.rounder.cost(better, k) < cost + allowance else None
+    for mixture, allowance in gaussian_polishes(features[rows], starts, k, rng):
+        better = mixture.label(nodes)
+        if rounder.cost(better, k) < best.cost + allowance:
+            return mixture, better
+    return None

@@ -9,12 +9,13 @@ import numpy as np
 from spectral_cli import parallel
 from spectral_cli.arrays import Array, entry_rows, row_sums
 from spectral_cli.embedding.spectrum import Embedding, log_steps
+from spectral_cli.graph import topology
 from spectral_cli.graph.graph import Graph
 from spectral_cli.selection.estimate import Estimate
 
 EXAMINED = 8  # candidates whose valleys are measured
 STRUCTURE = 0.8  # the strength that rows with no clusters seldom reach
-DECISIVE_STEP, DECISIVE_VALLEY = 1.2, 4.0
+DECISIVE_STEP, DECISIVE_VALLEY, FAINT_VALLEY = 1.2, 4.0, 2.0
 WEYL = 0.75
 
 
@@ -27,7 +28,9 @@ class Candidate:
 
     @property
     def decisive(self) -> bool:
-        return self.step > DECISIVE_STEP or (self.valley or 0) > DECISIVE_VALLEY
+        # Like clusters each have a first wave of their own, and those waves end in a step too.
+        thinning = self.valley is None or self.valley > FAINT_VALLEY
+        return (self.step > DECISIVE_STEP and thinning) or (self.valley or 0) > DECISIVE_VALLEY
 
 
 Valley = Callable[[int], float | None]
@@ -59,10 +62,12 @@ def automatic(graph: Graph, embedding: Embedding, valley: Valley) -> Estimate:
     # Clusters of clusters give the largest step at the coarse level; users want the fine one.
     finer = [other for other in ranked if other.decisive and other.k >= ranked[0].k]
     best = max(finer, key=lambda other: other.k, default=ranked[0])
-    if best.strength < STRUCTURE and not best.decisive:
-        return _answer(1, ranked, "no k stands out", best.strength > 0.8 * STRUCTURE)
+    # Along a single line eigenvalues rise faster, and chance gaps cut deeper.
+    needed = STRUCTURE * (1.7 if topology.dimension(graph.main) < 1.4 else 1)
+    if best.strength < needed and not best.decisive:
+        return _answer(1, ranked, "no k stands out", best.strength > 0.8 * needed)
     close = any(o.strength > 0.85 * best.strength for o in ranked if o is not best)
-    weak = not best.decisive and (close or best.strength < 1.25 * STRUCTURE)
+    weak = not best.decisive and (close or best.strength < 1.25 * needed)
     how = "strongest step" if best is ranked[0] else "finest clear step"
     return _answer(best.k, ranked, f"{how}, strength {best.strength:.2f}", weak)
 

@@ -19,20 +19,20 @@ _WINDOW = 0.2
 _NEAR_WINDOWS = (0.6, 0.25)  # of the usual distance from the other cluster
 _MOST_ROWS = 1000  # counted for a pair, so that a slight dip in a long table is not a deep one
 _BROAD = 0.002  # of the smaller volume: a cut below this is a thin neck, or a gap
-_TOUCHING = 0.1  # of one node's weight
+_TOUCHING = 0.3  # of one strong edge
 
 
-def weakest_valley(points: Matrix, labels: Labels, between: Matrix, degree: float) -> float:
+def weakest_valley(points: Matrix, labels: Labels, between: Matrix, edge: float) -> float:
     """The depth of the shallowest valley between two touching clusters; infinite if none touch.
 
-    `between` holds the graph's total weight between clusters, and `degree` is a node's.
+    `between` holds the graph's total weight between clusters, and `edge` is one strong edge's.
     """
     groups = [points[rows].astype(float) for rows in groups_of(labels, len(between))]
     volumes, depth = between.sum(axis=1), math.inf
     pairs = [
         pair
         for pair in itertools.combinations(range(len(between)), 2)
-        if between[pair] > _TOUCHING * degree
+        if between[pair] > _TOUCHING * edge
     ]
     for a, b in pairs:
         if between[a, b] > _BROAD * min(volumes[a], volumes[b]):
