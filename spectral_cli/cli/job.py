@@ -1,8 +1,9 @@
 """One command's run: its options and budgets, its input, and where its results go."""
 
 import contextlib
+import functools
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -131,28 +132,34 @@ class Job(contextlib.ExitStack):
         self,
         write: Callable[[], None],
         summarise: Callable[[], dict[str, Any]],
-        hidden: Iterable[str] | None = (),
+        hidden: Collection[str] | None = (),
     ) -> None:
         """Write the product, then report, without the `hidden` sections; None hides them all."""
         path = self._values["report"]
+        summary = functools.cache(summarise)
+
+        def show() -> None:
+            if not self._values["quiet"] and hidden is not None and sys.stderr:
+                visible = {key: value for key, value in summary().items() if key not in hidden}
+                self._meter.close()
+                sys.stderr.write(formats.as_text(visible, self.command, sys.stderr))
+
+        def save() -> None:
+            if path:
+                self.write(formats.as_json(summary() | {"warnings": self.warnings}), path)
+
         if self.to_terminal:
             self._meter.close()
+        if hidden:  # the product is the report's last section
+            show()
         try:
             write()
         except BrokenPipeError:  # `| head` must not cost the report file
-            self._save_report(path, summarise() if path else {})
+            save()
             raise
-        shown = not self._values["quiet"] and hidden is not None and sys.stderr
-        summary = summarise() if path or shown else {}
-        self._meter.close()
-        self._save_report(path, summary)
-        if shown:
-            visible = {key: value for key, value in summary.items() if key not in (hidden or ())}
-            sys.stderr.write(formats.as_text(visible, self.command, sys.stderr))
-
-    def _save_report(self, path: str | None, summary: dict[str, Any]) -> None:
-        if path:
-            self.write(formats.as_json(summary | {"warnings": self.warnings}), path)
+        save()
+        if not hidden:
+            show()
 
     def save_stage(self, save: Callable[[str | None], None]) -> None:
         if self.to_terminal:

@@ -72,6 +72,11 @@ class Encoder:
             start += len(category.levels)
         return features if kept.all() else features[kept], kept
 
+    def mostly_unseen(self, features: Matrix) -> Array:
+        """The rows in which over half of all columns hold a level that training did not."""
+        known = np.count_nonzero(features[:, len(self.numeric) :], axis=1)
+        return 2 * (len(self.categories) - known) > len(self.categories) + len(self.numeric)
+
     def original(self, features: Matrix) -> Matrix:
         """The numeric columns in their own units."""
         return features[:, : len(self.numeric)] * self.scaling.divisor + self.scaling.offset

@@ -29,7 +29,9 @@ class LabelGrid:
         near &= ((index > 0) & (index < self._side - 1)).all(axis=1)  # the rim has no bounds
         centres = self._low + (index[near] + 0.5) * self._step
         lengths, found = search.query(centres, min(_WITNESSES, len(labels)))
-        rival = np.where(labels[found] != labels[found[:, :1]], lengths, lengths[:, -1:]).min(axis=1)
+        rival = np.where(labels[found] != labels[found[:, :1]], lengths, lengths[:, -1:]).min(
+            axis=1
+        )
         diagonal = np.linalg.norm(self._step, search.p) * 1.0001
         self._labels, self._reach = np.full(len(index), -1, np.int32), np.zeros(len(index))
         self._labels[near] = np.where(rival - lengths[:, 0] > diagonal, labels[found[:, 0]], -1)

@@ -206,8 +206,7 @@ def _aligned(
         return first
     if not any(cell.strip() for cell in columns[-1]):
         return [*first, ""]
-    row_names = len(set(columns[0])) == len(columns[0]) and not any("." in c for c in columns[0])
-    if options.header is False or not row_names:
+    if options.header is False or not _could_be_row_names(columns[0], len(columns)):
         remedy = "check --delimiter, or drop a title with --skip-rows"
         if delimiter == "," and len(columns) == 2:
             remedy = "if the commas are decimal marks, give --delimiter ';' --decimal ,"
@@ -216,6 +215,14 @@ def _aligned(
             f"Mend it, or {remedy}."
         )
     return ["", *first]
+
+
+def _could_be_row_names(column: list[str], width: int) -> bool:
+    """Distinct words, or rising numbers; beside one column, a title is likelier than those."""
+    if not all(_is_whole(cell.strip()) for cell in column):
+        return len(set(column)) == len(column) and not mostly_numbers(column)
+    steps = {int(b) - int(a) for a, b in itertools.pairwise(["0", *column])}
+    return min(steps) > 0 and (width > 2 or steps == {1})
 
 
 def _is_header(first: list[str], columns: list[list[str]], name: str, options: FileOptions) -> bool:

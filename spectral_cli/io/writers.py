@@ -77,7 +77,9 @@ def write_table(
 def _as_csv(table: Any, delimiter: str) -> Any:
     sink = pa.BufferOutputStream()
     try:
-        style = arrow_csv.WriteOptions(include_header=False, delimiter=delimiter, quoting_style="none")
+        style = arrow_csv.WriteOptions(
+            include_header=False, delimiter=delimiter, quoting_style="none"
+        )
         arrow_csv.write_csv(table, sink, style)
     except pa.ArrowException:
         # Arrow quotes every string or none, and `sort` and `cut` want as few quotes as possible.

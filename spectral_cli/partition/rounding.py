@@ -29,7 +29,7 @@ def qr_then_lloyd(vectors: Matrix, mass: Array | None = None) -> Labels:
     if len(vectors) > _FITTED_ROWS:
         # Long rows mark small clusters, so the sample keeps all of the longest.
         rows = np.argsort(-np.abs(vectors).max(axis=1))
-        rows = np.union1d(rows[:2000], np.arange(0, len(rows), len(rows) // 40_000))
+        rows = np.union1d(rows[:2000], np.arange(0, len(rows), 1 + len(rows) // 40_000))
         labels = qr_then_lloyd(vectors[rows], None if mass is None else mass[rows])
         centres = means(directions[rows], labels, labels.max() + 1)
         return compact(Search(centres).query(directions)[1][:, 0])

@@ -14,7 +14,8 @@ from spectral_cli.io.archive import Archive, damage_reported
 from spectral_cli.io.records import Packer, Unpacker
 from spectral_cli.io.source import Source
 from spectral_cli.partition.familiarity import Familiarity, fit_familiarity
-from spectral_cli.partition.rules import NearestNodes, Rule
+from spectral_cli.partition.mixture import Mixture
+from spectral_cli.partition.rules import Centres, LevelCentres, NearestNodes, Rule
 from spectral_cli.pipeline import envelope
 from spectral_cli.pipeline.dataset import Facts, spread
 from spectral_cli.pipeline.labelling import confidence_columns, with_gaps
@@ -40,6 +41,8 @@ class Model:
         else:
             lengths = self.familiarity.gaps(points)
         extra = {"far": self.familiarity.far(features, points, lengths)}
+        if self.encoder.categories:
+            extra["far"] |= self.encoder.mostly_unseen(features)
         if isinstance(rule, Hasher):
             return code_column(rule, features, kept) | with_gaps(extra, kept)
         if not isinstance(rule, NearestNodes):
@@ -82,6 +85,19 @@ def model_in(archive: Archive) -> Model:
         # One row through the whole model shows that its parts fit each other.
         codes = [np.zeros(1, int) for _ in model.encoder.categories]
         model.columns(*model.encoder.encode(model.encoder.scaling.offset[None], codes), True)
-        if isinstance(model.rule, NearestNodes):
-            model.numbering[model.rule.labels[np.arange(len(model.rule.landmarks.points))]]
+        if sorted(model.numbering) != list(range(_label_count(model.rule))):
+            raise ValueError("its clusters do not match its rule")
     return model
+
+
+def _label_count(rule: Rule | Hasher) -> int:
+    match rule:
+        case NearestNodes() if len(rule.labels) == len(rule.margins) == len(rule.landmarks.points):
+            return len(np.bincount(rule.labels))
+        case LevelCentres():
+            return len(rule.centres.centres)
+        case Centres():
+            return len(rule.centres)
+        case Mixture():
+            return len(rule.shares)
+    return 0

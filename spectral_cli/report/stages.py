@@ -17,6 +17,7 @@ def show_input(page: Page, summary: dict[str, Any], whole: bool) -> None:
     size = counted(facts["rows"], "row" if facts["kind"] == "table" else "node")
     stage = facts.get("stage")
     origin = f"{stage} file" if stage else facts["how_read"]
+    size = f"trained on {size}" if stage == "model" else size
     lines.append(("Input", f"{facts['name']}: {size}; {'; '.join([origin, *facts['notes']])}"))
     if whole or not stage:
         lines += _columns(facts)
@@ -50,7 +51,7 @@ def show_input(page: Page, summary: dict[str, Any], whole: bool) -> None:
         made = f"version {summary['format_version']}, by spectral {summary['tool_version']}"
         lines += [
             ("Format", f"{made}, seed {summary['seed']}"),
-            ("Source", summary["input_checksum"]),
+            ("Source", summary["input_checksum"][:39] + "..."),
         ]
     page.facts(lines)
 

@@ -1,0 +1,50 @@
+"""Writes the fixtures of a new format version: python -m tests.make_fixtures"""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from spectral_cli.pipeline.envelope import FORMAT_VERSION
+from tests.helpers import DATA, blobs, spectral
+
+TABLE = ["table.csv", "--truth", "kind"]
+STAGES = {
+    "neighbours.graph": ["affinity", *TABLE],
+    "anchors.graph": ["affinity", *TABLE, "--anchors", 12],
+    "neighbours.embed": ["embed", *TABLE, "--max-k", 3],
+    "textbook.embed": ["embed", *TABLE, "--max-k", 3, "--graph", "knn", "--neighbors", 5],
+    "categories.embed": ["embed", *TABLE, "--max-k", 3, "--columns", "colour,size"],
+    "network.embed": ["embed", "edges.csv", "--max-k", 3],
+}
+MODELS = {
+    "spectral.model": ["cluster", *TABLE, "-k", 3],
+    "categories.model": ["cluster", *TABLE, "-k", 3, "--columns", "colour,size"],
+    "kmeans.model": ["cluster", *TABLE, "-k", 3, "--method", "kmeans"],
+    "gmm.model": ["cluster", *TABLE, "-k", 3, "--method", "gmm"],
+    "hash.model": ["hash", *TABLE, "--bits", 6],
+}
+
+
+def use(path):
+    """The command whose output is kept beside a fixture."""
+    if ".model" in path.name:
+        return ["predict", path, path.with_name("table.csv")]
+    return ["cluster", path, "-k", 3]
+
+
+if __name__ == "__main__":
+    (folder := DATA / f"v{FORMAT_VERSION}").mkdir()
+    os.chdir(folder)
+    points, truth = blobs(30)
+    table = pd.DataFrame({"id": [f"{n:03}" for n in range(30)], "kind": truth})
+    table[["x", "y"]] = points.round(2)
+    table["colour"], table["size"] = np.array([["red", "green", "blue"], [*"SML"]])[:, truth]
+    table.loc[7, "x"] = np.nan
+    table.to_csv("table.csv", index=False)
+    pairs = [(a, b) for a in range(18) for b in range(a) if a // 6 == b // 6 or a == b + 1]
+    pd.DataFrame(pairs, columns=["source", "target"]).to_csv("edges.csv", index=False)
+    for name, command in (STAGES | MODELS).items():
+        spectral(*command, "-o" if name in STAGES else "--save-model", f"{name}.npz")
+        spectral(*use(Path(f"{name}.npz")), "-o", f"{name}.csv")

@@ -1,0 +1,108 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from benchmarks import inputs, shapes
+from spectral_cli.options import ESTIMATORS
+from spectral_cli.selection.gmeans import anderson_darling
+from tests.helpers import DATA, IRIS, RINGS, blobs, report, save, spectral
+
+
+def estimate(path, *options):
+    return spectral("estimate-k", path, "--format", "json", *options).json
+
+
+def test_the_product_is_one_integer_and_the_evidence_is_on_stderr():
+    result = spectral("estimate-k", RINGS)
+    assert result.text == "3\n"
+    assert [line.split()[0] for line in result.err.splitlines() if line.endswith("< k")] == ["3"]
+    assert max(map(len, result.err.splitlines())) <= 80
+    assert report("cluster", RINGS)["clusters"]["k"] == 3
+
+
+def test_the_default_counts_most_families_of_shapes():
+    hits = {
+        name: estimate(save(points))["k"] == truth.max()
+        for name, points, truth in shapes.generated_sets(0)
+        if truth.max() <= 20
+    }
+    assert np.mean(list(hits.values())) > 0.85, hits
+
+
+@pytest.mark.parametrize(("make", "k"), [(inputs.rings, 3), (inputs.curved, 10)])
+def test_the_default_counts_long_tables(make, k):
+    assert estimate(save(make(np.random.default_rng(0), 30_000)[0]))["k"] == k
+
+
+@pytest.mark.parametrize("rows", [1000, 30_000])
+@pytest.mark.parametrize("shape", ["round", "stretched", "square", "wide"])
+def test_no_structure_is_one_cluster(rows, shape):
+    rng = np.random.default_rng(0)
+    points = {
+        "round": rng.normal(size=(rows, 2)),
+        "stretched": rng.normal(size=(rows, 2)) * [3, 1],
+        "square": rng.random((rows, 2)),
+        "wide": rng.normal(size=(rows // 4, 20)),
+    }[shape]
+    assert estimate(save(points))["k"] == 1
+
+
+def test_a_random_network_is_one_cluster():
+    ends = np.random.default_rng(0).integers(600, size=(3000, 2))
+    pd.DataFrame(ends, columns=["source", "target"]).to_csv("edges.csv", index=False)
+    assert estimate("edges.csv")["k"] == 1
+
+
+def test_an_answer_at_the_limit_is_flagged():
+    found = estimate(save(blobs(1200, k=9, apart=30)[0]), "--max-k", 5)
+    assert found["k"] == 5 and "--max-k" in found["notes"][0]
+
+
+def test_all_estimators_agree_on_plain_blobs():
+    found = estimate(save(blobs(400, k=3, apart=12)[0]), "--estimator", "all", "--max-k", 6)
+    answers = {name: own["k"] for name, own in found["estimators"].items()}
+    assert answers == dict.fromkeys(ESTIMATORS, 3)
+    assert all(own["evidence"] and own["space"] for own in found["estimators"].values())
+
+
+def test_a_costly_estimator_says_that_it_sampled():
+    found = estimate(save(blobs(5000)[0]), "--estimator", "gmeans", "--estimator", "xmeans")
+    assert "sample of 3,000" in found["estimators"]["gmeans"]["space"]
+    assert "sample" not in found["estimators"]["xmeans"]["space"]
+
+
+def test_bic_matches_mclust_on_iris():
+    found = estimate(IRIS, "--scale", "none", "--estimator", "bic")
+    full = found["estimators"]["bic"]["bic"]["full"]
+    assert [full[k] for k in "123"] == pytest.approx([-829.978, -574.018, -580.840], abs=0.02)
+    assert found["k"] == 2
+
+
+def test_bic_matches_mclust_on_faithful():
+    found = estimate(DATA / "faithful.csv", "--scale", "none", "--estimator", "bic")
+    bic = found["estimators"]["bic"]
+    assert (bic["k"], bic["covariance"]) == (3, "tied")
+    assert bic["curve"]["3"] == pytest.approx(-2314.316, abs=0.05)
+
+
+def test_the_gap_statistic_matches_r():
+    assert estimate(DATA / "ruspini.csv", "--estimator", "gap")["k"] == 4
+    assert estimate(save(blobs(300, k=1)[0]), "--estimator", "gap")["k"] == 1
+
+
+def test_anderson_darling_matches_scipy():
+    values = np.random.default_rng(0).exponential(size=200)
+    fit = stats.goodness_of_fit(stats.norm, values, statistic="ad", n_mc_samples=1)
+    assert anderson_darling(values) == pytest.approx(fit.statistic * (1 + 4 / 200 - 25 / 200**2))
+
+
+def test_the_eigengap_is_the_largest_gap_of_the_printed_spectrum():
+    found = estimate(IRIS, "--estimator", "eigengap")
+    assert found["k"] == np.diff(found["spectrum"]["eigenvalues"]).argmax() + 1
+
+
+@pytest.mark.parametrize("distinct", [2, 3, 12])
+def test_every_estimator_survives_a_few_repeated_rows(distinct):
+    found = estimate(save(blobs(distinct)[0].repeat(9, axis=0)), "--estimator", "all")
+    assert all(1 <= own["k"] <= distinct for own in found["estimators"].values())

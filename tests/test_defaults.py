@@ -1,0 +1,192 @@
+"""With no tuning, the inputs that break other tools get the right answer."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks import inputs, shapes
+from tests.helpers import IRIS, PENGUINS, SAMPLES, ari, blobs, cluster, report, save, spectral
+
+SIZES = pytest.mark.parametrize(
+    ("rows", "width"), [(400, 2), (400, 30), (30_000, 2), (30_000, 30)], ids=str
+)
+
+
+def with_extra(points, truth, extra):
+    return np.r_[points, extra], np.r_[truth, np.full(len(extra), -1)]
+
+
+@pytest.mark.parametrize(
+    ("path", "truth", "k", "least"),
+    [
+        (IRIS, "species", 3, 0.85),
+        (PENGUINS, "species", 3, 0.9),
+        (SAMPLES / "rings.csv", "shape", 3, 0.99),
+        (SAMPLES / "moons.csv", "shape", 2, 0.99),
+    ],
+)
+def test_the_samples(path, truth, k, least):
+    assert report("cluster", path, "-k", k, "--truth", truth)["clusters"]["scores"]["ari"] > least
+
+
+def test_every_family_of_shapes():
+    scores = {
+        name: ari(truth - 1, cluster(points, "-k", truth.max()))
+        for name, points, truth in shapes.generated_sets(0)
+    }
+    assert np.mean(list(scores.values())) > 0.95, scores
+
+
+@pytest.mark.parametrize(
+    ("make", "k", "route"),
+    [(inputs.rings, 3, "anchors"), (inputs.curved, 10, "anchors")],
+    ids=["rings", "curved"],
+)
+def test_long_tables_take_the_anchor_route(make, k, route):
+    points, truth = make(np.random.default_rng(0), 40_000)
+    found = report("cluster", save(points), "-k", k, "-o", "labels.csv")
+    assert found["graph"]["route"] == route
+    assert ari(truth, pd.read_csv("labels.csv")["cluster"].to_numpy()) > 0.99
+
+
+def test_a_long_table_that_anchors_cannot_resolve_takes_neighbours():
+    points = blobs(26_000, 20, k=4, apart=3.5)[0]
+    assert report("affinity", save(points), "-o", "graph.npz")["graph"]["route"] == "neighbours"
+
+
+@SIZES
+@pytest.mark.parametrize(("unit", "offset"), [(1e-9, 0), (1e12, 0), (1, 1e9), (1e-9, 1)])
+def test_any_unit_and_offset(rows, width, unit, offset):
+    points, truth = blobs(rows, width)
+    assert ari(truth, cluster(points * unit + offset, "-k", 3)) > 0.999
+
+
+@pytest.mark.parametrize("rows", [2000, 40_000])
+def test_heavy_duplicates_share_a_label(rows):
+    points, truth = blobs(90)
+    copies = np.r_[np.arange(90), np.random.default_rng(0).zipf(1.3, rows) % 90]
+    labels = cluster(points[copies], "-k", 3)
+    assert ari(truth[copies], labels) == 1
+    many = cluster(points[copies], "-k", 40)
+    assert (many == many[copies]).all() and len(set(many)) == 40
+
+
+@SIZES
+@pytest.mark.parametrize("flaw", ["outliers", "-999", "islands"])
+def test_flaws_do_not_use_up_a_cluster(rows, width, flaw):
+    points, truth = blobs(rows, width, apart=7)
+    rng = np.random.default_rng(0)
+    extra = {
+        "outliers": rng.normal(0, 300, (8, width)),
+        "-999": np.where(np.arange(width) == 1, -999, points[:1]),
+        "islands": rng.normal(0, 200, (3, width)).repeat(3, 0) + rng.normal(0, 0.1, (9, width)),
+    }[flaw]
+    points, truth = with_extra(points, truth, extra)
+    labels = cluster(points, "-k", 3)
+    assert ari(truth, labels) > 0.98 and labels.min() == 0
+
+
+def test_a_sentinel_cell_does_not_spoil_the_scaling():
+    birds = pd.read_csv(PENGUINS)
+    birds.loc[10, "bill_length_mm"] = -999
+    birds.to_csv("birds.csv", index=False)
+    scores = report("cluster", "birds.csv", "-k", 3, "--truth", "species")["clusters"]["scores"]
+    assert scores["ari"] > 0.9
+
+
+def test_a_rarely_non_zero_count_is_not_blown_up():
+    points, truth = blobs(600, apart=7)
+    counts = np.random.default_rng(0).random(600) < 0.03
+    assert ari(truth, cluster(np.c_[points * [1, 1000], counts], "-k", 3)) > 0.98
+
+
+def test_an_island_is_a_cluster_when_nothing_else_supports_k():
+    points, truth = blobs(300)
+    island = np.random.default_rng(0).normal(60, 0.2, (4, 2))
+    assert ari(np.r_[truth, [3] * 4], cluster(np.r_[points, island], "-k", 4)) == 1
+
+
+def test_more_components_than_k_are_grouped_by_nearness():
+    points, truth = blobs(1800, k=9, apart=30)
+    assert ari(truth // 3, cluster(points + (truth // 3 * 300)[:, None], "-k", 3)) == 1
+
+
+@pytest.mark.parametrize(("rows", "width"), [(4000, 2), (4000, 16), (30_000, 2)])
+def test_k_in_the_hundreds(rows, width):
+    points, truth = blobs(rows, width, k=200, apart=12)
+    assert ari(truth, cluster(points, "-k", 200)) > 0.99
+
+
+@pytest.mark.parametrize("width", [2, 20])
+def test_a_rare_cluster_among_far_outliers_in_a_very_long_table(width):
+    points, truth = blobs(300_000, width, apart=7)
+    rng = np.random.default_rng(0)
+    points, truth = np.r_[points, rng.normal(25, 0.5, (90, width))], np.r_[truth, [3] * 90]
+    points, truth = with_extra(points, truth, rng.normal(0, 400, (40, width)))
+    labels = cluster(points, "-k", 4)
+    assert (labels[truth == 3] == 3).all() and (labels == 3).sum() <= 130
+    assert ari(truth, labels) > 0.98
+
+
+@pytest.mark.parametrize("rows", [900, 30_000])
+@pytest.mark.parametrize("shape", ["lanes", "beads", "one column"])
+def test_long_thin_coordinates(rows, shape):
+    rng = np.random.default_rng(0)
+    truth, noise = rng.integers(3, size=rows), rng.normal(size=(rows, 2))
+    points = {
+        "lanes": np.c_[rng.uniform(0, 60, rows), 2 * truth + 0.1 * noise[:, 0]],
+        "beads": np.c_[100 * truth + 10 * noise[:, 0], noise[:, 1]],
+        "one column": 7 * truth[:, None] + noise[:, :1],
+    }[shape]
+    assert ari(truth, cluster(points, "-k", 3)) > 0.98
+
+
+def test_principal_component_scores_are_not_rescaled():
+    points = blobs(500, 12)[0] * np.geomspace(1, 0.02, 12)
+    scores = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)
+    found = spectral("info", save(scores[0] * scores[1]), "--format", "json").json
+    assert found["input"]["scaling"]["kind"] == "none"
+
+
+def test_the_order_of_the_rows_does_not_matter():
+    points, truth = blobs(500, k=4, apart=6)
+    order = np.argsort(truth)
+    assert ari(cluster(points, "-k", 4)[order], cluster(points[order], "-k", 4)) > 0.99
+
+
+@pytest.mark.parametrize("method", ["spectral", "kmeans", "kmedians", "kmedoids", "gmm"])
+@pytest.mark.parametrize("rows", [2, 3, 7])
+def test_tiny_tables_give_exactly_k_clusters_largest_first(rows, method):
+    points = blobs(rows)[0]
+    for k in sorted({1, 2, rows}):
+        labels = cluster(points, "-k", k, "--method", method).tolist()
+        ranks = [(-labels.count(label), labels.index(label)) for label in range(k)]
+        assert ranks == sorted(ranks) and max(labels) == k - 1
+
+
+def survey(rows, numeric, categorical):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(3, size=rows)
+    table = {f"m{at}": rng.normal(size=rows) for at in range(numeric)}
+    for at in range(categorical):
+        answers = np.where(rng.random(rows) < 0.75, (truth + at) % 4, rng.integers(4, size=rows))
+        table[f"q{at}"] = np.array(["yes", "no", "maybe", "?"])[answers]
+    pd.DataFrame(table).to_csv("survey.csv", index=False)
+    return truth
+
+
+@pytest.mark.parametrize(("numeric", "categorical"), [(0, 8), (1, 8), (2, 9)])
+def test_categories_count_when_they_far_outnumber_the_numbers(numeric, categorical):
+    truth = survey(600, numeric, categorical)
+    result = spectral("cluster", "survey.csv", "-k", 3)
+    assert ari(truth, result.labels) > 0.9
+    assert spectral("estimate-k", "survey.csv").text == "3\n"
+
+
+def test_a_few_categories_are_listed_and_count_only_when_asked():
+    truth = survey(600, 3, 6)
+    found = spectral("info", "survey.csv", "--format", "json").json["input"]
+    assert found["skipped_columns"] == {f"q{at}": "text" for at in range(6)}
+    assert (
+        ari(truth, spectral("cluster", "survey.csv", "-k", 3, "--categorical", "all").labels) > 0.8
+    )

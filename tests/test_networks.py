@@ -1,0 +1,109 @@
+"""Edge lists, affinity matrices and distance matrices."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from scipy.spatial.distance import cdist
+
+from tests.helpers import SAMPLES, ari, blobs, refusal, report, save, spectral, write
+
+NETWORK, TEAMS = SAMPLES / "network.csv", SAMPLES / "network.teams.csv"
+
+
+def test_planted_teams_are_found_and_counted():
+    found = report("cluster", NETWORK, "--truth-file", TEAMS)
+    assert found["k"] == 4 and found["clusters"]["scores"]["ari"] > 0.95
+
+
+def test_repeated_opposite_and_self_edges_are_merged_and_reported():
+    edges = "source,target,weight\na,b,1\na,b,2\nb,a,4\nb,c,0.5\nc,c,9\n007,7,1\nlone,,1\n"
+    notes = report("affinity", write("edges.csv", edges), "-o", "graph.npz")["input"]["notes"]
+    assert notes == ["1 repeated edge summed", "1 opposite pair merged", "1 self edge dropped"]
+    expected = np.zeros((6, 6))
+    expected[[0, 1, 3], [1, 2, 4]] = 7, 0.5, 1
+    np.testing.assert_array_equal(sparse.load_npz("graph.npz").toarray(), expected + expected.T)
+    nodes = spectral("cluster", "graph.npz", "-k", 2).text.splitlines()
+    assert [line.split(",")[0] for line in nodes] == ["node", "a", "b", "c", "007", "7", "lone"]
+
+
+def test_numbered_nodes_keep_their_text():
+    edges = write("edges.txt", "# a comment\n10 7\n7 007\n007 10\n")
+    lines = spectral("cluster", edges, "--input-kind", "edges", "-k", 1).text.split()
+    assert lines == ["node,cluster", "10,0", "7,0", "007,0"]
+
+
+def test_an_island_of_a_network_has_no_cluster():
+    result = spectral("cluster", write("edges.csv", NETWORK.read_text() + "x,y\ny,z\n"), "-k", 4)
+    assert result.labels[-3:].tolist() == [-1] * 3 and result.labels[:-3].min() == 0
+    assert "3 nodes in islands" in result.err
+
+
+def test_dangling_chains_do_not_take_a_cluster():
+    tails = "".join(f"t{c}_{n},t{c}_{n + 1}\n" for c in range(4) for n in range(8))
+    tails += "".join(f"n{c},t{c}_0\n" for c in range(4))
+    edges = write("edges.csv", NETWORK.read_text() + tails)
+    assert (
+        report("cluster", edges, "-k", 4, "--truth-file", TEAMS)["clusters"]["scores"]["ari"] > 0.9
+    )
+
+
+def test_a_chain_of_100000_nodes_is_cut_into_even_stretches():
+    pd.DataFrame({"source": range(99_999), "target": range(1, 100_000)}).to_parquet("chain.parquet")
+    labels = spectral("cluster", "chain.parquet", "-k", 4).labels
+    assert np.count_nonzero(np.diff(labels)) == 3 and np.bincount(labels).min() > 20_000
+
+
+def square(matrix, form):
+    names = [f"item {n}" for n in range(len(matrix))]
+    if form == "named":
+        pd.DataFrame(matrix, names, names).to_csv("matrix.csv")
+    elif form == "numbered":
+        pd.DataFrame(matrix).to_csv("matrix.csv")
+    elif form == "header":
+        pd.DataFrame(matrix, columns=names).to_csv("matrix.csv", index=False)
+    elif form == "bare":
+        np.savetxt("matrix.csv", matrix, delimiter=",")
+    elif form == "npz":
+        sparse.save_npz("matrix.npz", sparse.coo_matrix(matrix))
+    return {"npy": lambda: save(matrix), "npz": lambda: "matrix.npz"}.get(
+        form, lambda: "matrix.csv"
+    )()
+
+
+@pytest.mark.parametrize("form", ["named", "numbered", "header", "bare", "npy", "npz"])
+@pytest.mark.parametrize("kind", ["distances", "affinity"])
+def test_square_matrices_in_every_form(kind, form):
+    points, truth = blobs(90, apart=9)
+    apart = cdist(points, points)
+    path = square(apart if kind == "distances" else np.exp(-(apart**2) / 4), form)
+    result = spectral("cluster", path, "--input-kind", kind, "-k", 3)
+    assert ari(truth, result.labels) == 1
+    assert result.table["node"][1] == {"named": "item 1", "header": "item 1", "numbered": 1}.get(
+        form, 2
+    )
+
+
+def test_matrices_of_the_wrong_or_no_kind_are_refused():
+    points = blobs(40)[0]
+    apart = cdist(points, points)
+    assert "--input-kind distances" in refusal("cluster", square(apart, "named"))
+    assert "looks like distances" in refusal("cluster", save(apart), "--input-kind", "affinity")
+    assert "diagonal" in refusal("cluster", save(np.exp(-apart)), "--input-kind", "distances")
+    assert "negative" in refusal("cluster", save(points @ points.T), "--input-kind", "affinity")
+    assert "not a square" in refusal("cluster", save(points), "--input-kind", "affinity")
+    assert "negative" in refusal("cluster", write("e.csv", "source,target,weight\na,b,-1\n"))
+
+
+def test_what_needs_features_is_refused_for_a_network():
+    assert "needs a table" in refusal("cluster", NETWORK, "-k", 2, "--method", "kmeans")
+    assert "needs a table" in refusal("cluster", NETWORK, "-k", 2, "--save-model", "model.npz")
+    assert "--neighbors" in refusal("cluster", NETWORK, "--neighbors", 3, status=2)
+
+
+def test_a_truth_file_is_joined_by_id():
+    pd.read_csv(TEAMS).sample(frac=0.8, random_state=0).to_csv("some.csv", index=False)
+    found = report("cluster", NETWORK, "-k", 4, "--truth-file", "some.csv")["clusters"]
+    assert found["scores"]["ari"] > 0.95 and np.sum(found["crosstab"]["counts"]) == 96
+    strangers = write("strangers.csv", "node,team\nq1,A\nq2,B\n")
+    assert "do not match" in refusal("cluster", NETWORK, "--truth-file", strangers)
