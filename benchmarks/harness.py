@@ -8,7 +8,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -71,20 +70,17 @@ class Cost:
     megabytes: float
 
 
-def measure(command: Sequence[object], repeats: int = 1, limit: float = 900) -> Cost | None:
-    """The median wall time and the peak memory of a whole process; None if it outlasts `limit`."""
+def measure(command: Sequence[object], repeats: int) -> Cost:
+    """The wall time and the peak memory of a whole process, in its median run."""
     environment = {name: value for name, value in os.environ.items() if "_THREADS" not in name}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
     costs = []
-    while len(costs) < repeats and sum(cost.seconds for cost in costs) < 30:
+    while len(costs) < repeats and sum(cost.seconds for cost in costs) < 15:
         # A small process in between, or the child's peak would start from this one's.
-        watcher = [sys.executable, "-S", Path(__file__).with_name("watch.py"), limit, *command]
-        started = time.perf_counter()
+        watcher = [sys.executable, "-S", Path(__file__).with_name("watch.py"), *command]
         done = subprocess.run(
             [str(word) for word in watcher], env=environment, capture_output=True, text=True
         )
-        if done.returncode and time.perf_counter() - started >= limit:
-            return None
         if done.returncode:
             raise RuntimeError(f"{command}: {done.stderr}")
         costs.append(Cost(*json.loads(done.stdout)))

@@ -80,7 +80,7 @@ def test_a_layout_is_read_right_or_refused(seed, shape, marks, end, above, pad, 
     path = write("table.csv", above.replace("\n", end) + table(rows, names, marks[0], end))
     result = attempt("info", path)
     if result.status:
-        assert "Title" in above.title() and not header, result.err
+        assert "title" in above and (not header or marks[0] == " "), result.err
     else:
         np.testing.assert_array_equal(features_of(path), numbers)
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from spectral_cli.errors import InputError, quoted
+from spectral_cli.errors import InputError, counted, quoted
 from spectral_cli.io.cells import is_missing, is_number_like, is_word, kind_of, mostly_numbers
 from spectral_cli.options import FileOptions
 
@@ -81,7 +81,7 @@ def _is_filler(line: str, delimiter: str, width: int | None) -> bool:
         cells = len(text.split()) if delimiter == " " else line.count(delimiter) + 1
         return text[1:2] in ("", " ", "#") or (cells < (width or 2) and not is_missing(text))
     rest = text.strip(delimiter + " \t\x1a")
-    return not rest or ("---" in rest and not rest.strip(delimiter + " -:+"))
+    return not rest or rest.startswith("```") or ("---" in rest and not rest.strip(delimiter + " -:+"))
 
 
 def detect(head: bytes, name: str, options: FileOptions) -> Layout:
@@ -193,7 +193,7 @@ def _below_titles(rows: list[Record], width: int, name: str) -> list[Record]:
 
 def ragged(name: str, line: int, found: int, width: int) -> InputError:
     return InputError(
-        f"{name}, line {line}: {found} cells where the table has {width}. "
+        f"{name}, line {line}: {counted(found, 'cell')} where the table has {width}. "
         "Mend the line, or check --delimiter and --skip-rows."
     )
 

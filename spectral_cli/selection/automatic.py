@@ -61,6 +61,7 @@ def automatic(graph: Graph, embedding: Embedding, valley: Valley) -> Estimate:
         return _answer(1, [], "too few distinct rows to compare", True)
     # Clusters of clusters give the largest step at the coarse level; users want the fine one.
     finer = [other for other in ranked if other.decisive and other.k >= ranked[0].k]
+    finer = [other for other in finer if other.step > ranked[0].step / 20]
     best = max(finer, key=lambda other: other.k, default=ranked[0])
     # Along a single line eigenvalues rise faster, and chance gaps cut deeper.
     needed = STRUCTURE * (1.7 if topology.dimension(graph.main) < 1.4 else 1)
