@@ -62,7 +62,13 @@ def rows(work: Path, only: str, repeats: int) -> Iterator[list[object]]:
         yield [f"`{run}`", f"{cost.seconds:.2f}", f"{cost.megabytes:,.0f}", rate, score]
         if run.startswith("info"):
             bare = harness.measure([sys.executable, "-c", BARE_READ, path], repeats)
-            yield ["pyarrow's `read_csv` of it", f"{bare.seconds:.2f}", f"{bare.megabytes:,.0f}", "", ""]
+            yield [
+                "pyarrow's `read_csv` of it",
+                f"{bare.seconds:.2f}",
+                f"{bare.megabytes:,.0f}",
+                "",
+                "",
+            ]
 
 
 if __name__ == "__main__":

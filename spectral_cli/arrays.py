@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
+from scipy import linalg, sparse
 
 Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = NDArray[Any]  # a row for each point
@@ -114,5 +114,11 @@ def principal_axes(points: Matrix, count: int) -> tuple[Array, Matrix]:
 
 def top_eigenvectors(matrix: Matrix, count: int) -> tuple[Array, Matrix]:
     """The largest eigenvalues of a dense symmetric matrix, descending, and their vectors."""
-    values, vectors = np.linalg.eigh(matrix)
+    if len(matrix) > max(500, 10 * count):
+        first = len(matrix) - count
+        values, vectors = linalg.eigh(
+            matrix, subset_by_index=(first, len(matrix) - 1), driver="evx"
+        )
+    else:
+        values, vectors = np.linalg.eigh(matrix)
     return values[::-1][:count], vectors[:, ::-1][:, :count]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy import linalg
+from scipy.sparse import csgraph
 
 from spectral_cli import resources
 from spectral_cli.arrays import Array, Matrix, Sparse
@@ -17,10 +18,43 @@ from spectral_cli.errors import InputError
 DENSE_NODES = 500
 MESH_DIMENSION = 3.5  # up to here a graph has tiny gaps, and coarsens or factorises well
 _MOST_STEPS = 150
+_CACHED_NODES = 30_000
 _LAST_RESORT_NODES = 8000  # a dense solve of this size takes about a minute
 
 
-class Solver:
+def smallest_pairs(
+    matrix: Sparse,
+    null: Array,
+    known: Matrix,
+    dimension: float,
+    tolerance: float,
+    rng: np.random.Generator,
+    counts: list[int],
+) -> Pairs:
+    """The first eigenpairs, found up to each of `counts` in turn.
+
+    `null` is the smoothest vector, and `known` holds exact null vectors as columns.
+    """
+    size, order = matrix.shape[0], None
+    if dimension <= MESH_DIMENSION and size > _CACHED_NODES and _is_scattered(matrix):
+        order = csgraph.reverse_cuthill_mckee(matrix, symmetric_mode=True)
+        matrix, null, known = matrix[order], null[order], known[order]
+        matrix.indices = (back := np.argsort(order).astype(matrix.indices.dtype))[matrix.indices]
+        matrix.has_sorted_indices = False
+    solver = _Solver(matrix, null, known, dimension, tolerance, rng)
+    for count in counts:
+        pairs = solver.smallest(min(count, size))
+    return pairs if order is None else Pairs(pairs.values, pairs.vectors[back], pairs.residuals)
+
+
+def _is_scattered(matrix: Sparse) -> bool:
+    """Whether neighbours lie far apart in memory, where each costs a product a cache miss."""
+    rows = np.arange(0, matrix.shape[0] - 1, 101)
+    firsts = matrix.indices.take(matrix.indptr[rows], mode="clip")
+    return bool(np.median(np.abs(firsts - rows)) > matrix.shape[0] / 20)
+
+
+class _Solver:
     """Finds eigenpairs in ascending order; asking for more never changes those already found."""
 
     def __init__(
@@ -32,7 +66,6 @@ class Solver:
         tolerance: float,
         rng: np.random.Generator,
     ) -> None:
-        """`null` is the smoothest vector, and `known` holds exact null vectors as columns."""
         self.size, self.null, self.dimension = matrix.shape[0], null, dimension
         self.matrix: Any = matrix.toarray() if matrix.nnz > self.size**2 / 4 else matrix
         self.tolerance, self.rng = tolerance, rng
@@ -120,7 +153,7 @@ class Solver:
             return residual / np.maximum(self.matrix.diagonal(), 1e-12)[:, None]
 
         if isinstance(self.matrix, np.ndarray):
-            return [(jacobi, 15), (lambda residual, *_: self._factor(residual), 40)]
+            return [(jacobi, 8), (lambda residual, *_: self._factor(residual), 40)]
         if self._is_mesh:
             return [(multigrid, 40), (polynomial, _MOST_STEPS)]
         diagonal = self.matrix.diagonal()

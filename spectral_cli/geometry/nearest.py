@@ -71,6 +71,10 @@ class Search:
         pairs = total * len(queries)
         if width <= TREE_COLUMNS and total > 300 and pairs > 4e6:
             tree, ranks = self.tree, list(range(1, count + 1))
+            if queries is self.points and total > 50_000:  # in the tree's order, it stays cached
+                back = np.argsort(tree.indices)
+                lengths, positions = self.query(queries[tree.indices], count)
+                return lengths.take(back, axis=0), positions.take(back, axis=0)
             found = parallel.each_range(
                 lambda rows: tree.query(queries[rows], ranks, p=self.p), len(queries), 4096
             )
@@ -81,8 +85,7 @@ class Search:
             )
         if len(found) == 1:
             return found[0]
-        lengths, positions = zip(*found, strict=True)
-        return np.concatenate(lengths), np.concatenate(positions)
+        return np.concatenate([part[0] for part in found]), np.concatenate([p[1] for p in found])
 
     def _scan(self, queries: Matrix, count: int) -> tuple[Matrix, Array]:
         if self.p == 1:

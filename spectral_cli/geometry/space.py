@@ -14,8 +14,7 @@ from spectral_cli.arrays import (
     subsample,
     unit_rows,
 )
-from spectral_cli.geometry.cells import CellSearch, fast_search
-from spectral_cli.geometry.nearest import Search
+from spectral_cli.geometry.cells import AnySearch, fast_search
 
 FEW_COLUMNS = 10
 PRINCIPAL_COLUMNS = 50
@@ -85,7 +84,7 @@ class Landmarks:
     points: Matrix
 
     @cached_property
-    def search(self) -> Search | CellSearch:
+    def search(self) -> AnySearch:
         return fast_search(self.points, self.space.p)
 
     def nearest(self, points: Matrix, count: int) -> tuple[Matrix, Array]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from spectral_cli.arrays import Array, Matrix, Sparse, distinct_rows, from_rows, subsample
+from spectral_cli.geometry.cells import fast_search
 from spectral_cli.geometry.lloyd import lloyd
 from spectral_cli.geometry.nearest import Search, distances, exact_neighbours
 from spectral_cli.geometry.space import Landmarks
@@ -13,11 +14,11 @@ TIES = 3
 _ROWS_PER_ANCHOR = 10  # used to place them
 
 
-def place_anchors(points: Matrix, count: int, p: int, rng: np.random.Generator) -> Matrix:
+def place_anchors(points: Matrix, count: int, rng: np.random.Generator) -> Matrix:
     """k-means centres of a sample, after few steps: an even cover is all that is needed."""
     sample = subsample(points, _ROWS_PER_ANCHOR * count, rng)
     start = subsample(sample[distinct_rows(sample)[0]], count, rng)
-    return lloyd(sample, start, p=p, steps=2).centres
+    return lloyd(sample, start, steps=2).centres
 
 
 def radii(lengths: Array, home: Array, count: int) -> Array:
@@ -36,7 +37,7 @@ def repair_anchors(
 
     Also returns the points' nearest anchors, found again only where they changed.
     """
-    lengths, found = Search(anchors, p).query(points, min(TIES, len(anchors)))
+    lengths, found = fast_search(anchors, p).query(points, min(TIES, len(anchors)))
     sizes = np.bincount(found[:, 0], minlength=len(anchors))
     spread = radii(lengths[:, 0], found[:, 0], len(anchors))
     spacing = exact_neighbours(anchors, 1, p)[0][:, 0] if len(anchors) > 1 else spread
@@ -50,14 +51,18 @@ def repair_anchors(
     changed = ~kept[found].all(axis=1)
     anchors, found = anchors[kept], (np.cumsum(kept) - 1)[found]
     if len(anchors) < lengths.shape[1]:
-        return anchors, *Search(anchors, p).query(points, len(anchors))
-    lengths[changed], found[changed] = Search(anchors, p).query(points[changed], found.shape[1])
+        return anchors, *fast_search(anchors, p).query(points, len(anchors))
+    lengths[changed], found[changed] = fast_search(anchors, p).query(
+        points[changed], found.shape[1]
+    )
     worst = np.argpartition(-lengths[:, 0], len(points) // 100)[: len(points) // 100]
     extra = _uncovered_groups(points[worst], lengths[worst, 0], p, smallest)
     if len(extra):
         anchors = np.vstack([anchors, extra])
         changed = Search(extra, p).query(points)[0][:, 0] < lengths[:, -1]
-        lengths[changed], found[changed] = Search(anchors, p).query(points[changed], found.shape[1])
+        lengths[changed], found[changed] = fast_search(anchors, p).query(
+            points[changed], found.shape[1]
+        )
     return anchors, lengths, found
 
 

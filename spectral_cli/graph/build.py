@@ -7,7 +7,7 @@ import numpy as np
 
 from spectral_cli.arrays import Matrix, Sparse, generator, spread_sample, subsample
 from spectral_cli.errors import InputError
-from spectral_cli.geometry.nearest import Search, exact_neighbours
+from spectral_cli.geometry.nearest import exact_neighbours
 from spectral_cli.geometry.space import FEW_COLUMNS, Landmarks, Space, working_space
 from spectral_cli.graph import anchors, topology, weightings
 from spectral_cli.graph.graph import SMALLEST_CLUSTER, Graph
@@ -129,11 +129,11 @@ def _anchor_graph(
 ) -> Graph:
     """ZᵀZ, where Z ties each row to its three nearest anchors."""
     p = rows.space.p
-    points = anchors.place_anchors(rows.points, count, p, rng)
+    points = anchors.place_anchors(rows.points, count, rng)
     if automatic:
         points, lengths, found = anchors.repair_anchors(rows.points, points, p, SMALLEST_CLUSTER)
     else:
-        lengths, found = Search(points, p).query(rows.points, min(anchors.TIES, len(points)))
+        lengths, found = Landmarks(rows.space, points).nearest(rows.points, anchors.TIES)
     # A lone row sits on its anchor and gives it no width, so the usual width is the least.
     widths = anchors.radii(lengths[:, 0], found[:, 0], len(points))
     usual = np.median(widths) or np.median(lengths[:, -1]) / 2

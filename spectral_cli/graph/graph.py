@@ -57,7 +57,9 @@ class Graph:
         shapes += [self.mass.ndim == 1 and self.mass.min() >= 0]
         shapes += [len(self.landmarks.points) == nodes] if self.landmarks else []
         shapes += [] if self.tie_widths is None else [self.tie_widths.shape == (nodes,)]
-        if not (self.weights and all(shapes) and self.node_of_row.shape == self.island_of_row.shape):
+        if not (
+            self.weights and all(shapes) and self.node_of_row.shape == self.island_of_row.shape
+        ):
             raise ValueError("the graph's parts differ in size")
         if self.node_of_row.shape != (rows,) or np.max(self.node_of_row) >= nodes:
             raise ValueError("the graph does not match its rows")

@@ -10,7 +10,7 @@ from scipy.sparse import csgraph
 from spectral_cli import parallel
 from spectral_cli.arrays import Array, Labels, Matrix, distinct_rows, entry_rows
 from spectral_cli.errors import InputError
-from spectral_cli.geometry.cells import fast_search
+from spectral_cli.geometry.cells import exact_search, fast_search
 from spectral_cli.geometry.nearest import Search, distances, smallest, without_self
 from spectral_cli.geometry.space import Landmarks, Space
 
@@ -51,7 +51,7 @@ class Points:
         return distinct_rows(self.points)
 
     def neighbours(self, count: int, exact: bool) -> tuple[Matrix, Array]:
-        search = (Search if exact else fast_search)(self.points, self.space.p)
+        search = (exact_search if exact else fast_search)(self.points, self.space.p)
         lengths, found = without_self(*search.query(self.points, count + 1))
         return self.space.as_metric(lengths) if exact else lengths, found
 

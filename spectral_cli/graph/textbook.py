@@ -43,7 +43,9 @@ def textbook_matrix(rows: Proximity, options: GraphOptions) -> tuple[Sparse, str
         if kernel == "binary":
             return np.isfinite(apart).astype(float)
         width = 2 * sigma**2 if kernel == "gaussian" else own[tails] * own[heads]
-        return np.exp(-np.square(apart, dtype=float) / width)
+        exponent = np.square(apart, dtype=float) / -width
+        # Results that underflow are slow to compute, and slower to multiply.
+        return np.exp(exponent, out=np.zeros_like(exponent), where=exponent > -700)
 
     if by_rank:
         near = positions[:, :count]

@@ -49,6 +49,8 @@ def _growth(weights: Sparse, start: int) -> float:
         reached = np.unique(np.concatenate([weights.indices[a:b] for a, b in ends]))
         frontier = reached[~seen[reached]]
         sizes.append(sizes[-1] + len(frontier))
+    if len(sizes) > 3 and sizes[3] > 25 * sizes[1]:  # a cluster's end would pass for slow growth
+        return math.inf
     size = min(target, sizes[-1])
     inner, outer = np.interp(np.log([size / 8, size]), np.log(sizes), np.arange(len(sizes)))
     return math.log(8) / math.log((outer + 0.5) / (inner + 0.5)) if outer >= 3.5 else math.inf

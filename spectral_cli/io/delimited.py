@@ -188,11 +188,13 @@ def _has_filler(table: Any) -> bool:
 
 
 def text_parts(source: Source, form: Layout) -> list[TextPart]:
-    parts, start, length = [], form.body_offset, CHUNK_BYTES
+    # Each column of each part has a fixed cost, so a very wide table gets longer parts.
+    usual = CHUNK_BYTES * min(1 + len(form.names) // 800, 6)
+    parts, start, length = [], form.body_offset, usual
     while start < source.size:
         at_end = start + length >= source.size
         end = source.size - start if at_end else _last_row_end(source.read(start, length))
         if end:
             parts.append(TextPart(source, form, start, end))
-        start, length = start + end, CHUNK_BYTES if end else 2 * length
+        start, length = start + end, usual if end else 2 * length
     return parts

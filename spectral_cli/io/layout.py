@@ -81,7 +81,9 @@ def _is_filler(line: str, delimiter: str, width: int | None) -> bool:
         cells = len(text.split()) if delimiter == " " else line.count(delimiter) + 1
         return text[1:2] in ("", " ", "#") or (cells < (width or 2) and not is_missing(text))
     rest = text.strip(delimiter + " \t\x1a")
-    return not rest or rest.startswith("```") or ("---" in rest and not rest.strip(delimiter + " -:+"))
+    return (
+        not rest or rest.startswith("```") or ("---" in rest and not rest.strip(delimiter + " -:+"))
+    )
 
 
 def detect(head: bytes, name: str, options: FileOptions) -> Layout:
@@ -139,7 +141,7 @@ def _first_records(lines: list[str], delimiter: str) -> list[Record]:
     for row in records(lines, delimiter):
         rows.append(row)
         cells += len(row.cells)
-        if len(rows) >= _MOST_ROWS or (cells > _MOST_CELLS and len(rows) >= 12):
+        if len(rows) >= _MOST_ROWS or (cells > _MOST_CELLS and len(rows) >= 8):
             break
     return rows
 

@@ -1,5 +1,6 @@
 """The automatic rounding: several spectral partitions compete, and the best cut wins."""
 
+import itertools
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +18,7 @@ from spectral_cli.partition.rounding import exactly, qr_then_lloyd
 from spectral_cli.scores.agreement import crosstab, nmi
 from spectral_cli.scores.graph import cut_ratios
 
+_SKETCHED_NODES = 8000
 _VOTES, _DIFFUSION_STEPS = 3, 4
 _EVENNESS = 0.45  # the power of the cut when a consensus is merged
 
@@ -31,7 +33,8 @@ class Candidate:
 @dataclass(frozen=True)
 class _Contraction:
     cells: Labels
-    weights: Matrix
+    weights: Sparse
+    weightings: list[Sparse]  # each of the graph's, between these cells
     mass: Array
     vectors: Matrix
 
@@ -69,10 +72,14 @@ class Rounder:
         return self.graph.wide and self.graph.route == "neighbours"
 
     def cost(self, labels: Labels, k: int) -> float:
+        return self._cost(list(self.graph.weights.values()), self.graph.mass, labels, k)
+
+    @staticmethod
+    def _cost(weightings: list[Sparse], mass: Array, labels: Labels, k: int) -> float:
         """log Ncut, averaged over the weightings, less a reward for clusters of even size."""
-        sizes = np.bincount(labels, self.graph.mass, k)
+        sizes = np.bincount(labels, mass, k)
         shares, rows = sizes[sizes > 0] / sizes.sum(), sizes.sum()
-        cuts = [cut_ratios(weights, labels, k).sum() for weights in self.graph.weights.values()]
+        cuts = [cut_ratios(weights, labels, k).sum() for weights in weightings]
         # Cuts far below one row's worth are all alike. The reward is bounded, so that a rare
         # cluster that stands well apart still beats halving a large one.
         cut = np.mean(np.log(np.add(cuts, 0.01 / rows)))
@@ -105,10 +112,31 @@ class Rounder:
             self._cuts[k] = sorted(filter(None, found), key=lambda candidate: candidate.cost)
         return self._cuts[k]
 
-    def prepare(self, k: int) -> None:
-        """Contract each weighting that is not already in k or more parts."""
+    def sketch(self, k: int) -> Labels:
+        """A good partition, for less than the best costs: only whole cells compete."""
+        if len(self.graph.mass) <= _SKETCHED_NODES or not self.prepare(k):
+            return self.best_cut(k).labels
+        found = []
+        for name, pieces in itertools.product(self.prepare(k), _piece_counts(k)):
+            small = self._contraction(name, coarse.cell_count(k), 0)
+            labels = self._pieces(small, k, pieces)
+            between = coarse.contract(small.weights, labels)
+            labels = merge(between, np.bincount(labels, small.mass), k)[labels]
+            found.append((self._cost(small.weightings, small.mass, labels, k), name, labels))
+        _, name, labels = min(found, key=lambda entry: entry[0])
+        cells = self._contraction(name, coarse.cell_count(k), 0).cells
+        return coarse.vote(self.graph.weights[name], labels[cells], _VOTES)
+
+    def prepare(self, k: int) -> list[str]:
+        """Contract each weighting that is not already in k or more parts, and name them."""
         names = [name for name, parts in self._components.items() if parts.max() + 1 < k]
         parallel.each(lambda name: self._contraction(name, coarse.cell_count(k), 0), names)
+        return names
+
+    @staticmethod
+    def _pieces(small: _Contraction, k: int, pieces: int) -> Labels:
+        vectors = small.vectors[:, :pieces]
+        return exactly(qr_then_lloyd(vectors, small.mass), k, vectors)
 
     def _candidate(self, k: int, name: str, pieces: int) -> Candidate | None:
         graph, weights = self.graph, self.graph.weights[name]
@@ -121,8 +149,7 @@ class Rounder:
         small = self._contraction(name, coarse.cell_count(k), 0)
         if pieces > max(k, len(small.mass) // 2):
             return None
-        vectors = small.vectors[:, :pieces]
-        labels = exactly(qr_then_lloyd(vectors, small.mass), k, vectors)[small.cells]
+        labels = self._pieces(small, k, pieces)[small.cells]
         labels = self._merged(weights, labels, k, 1.0, 1 if self._noisy else _VOTES)
         origin = f"{name} weights" + f", {pieces} pieces merged" * (pieces > k)
         return Candidate(labels, origin, self.cost(labels, k))
@@ -145,10 +172,17 @@ class Rounder:
             if draw:
                 # Weak links count for more, and a tight clump of one cell cannot be a cluster.
                 between = between**0.7 * (1 - np.eye(len(between))) + 1e-9
-            # Only a plain contraction has gaps too small for float32, which is twice as fast.
-            vectors = coarse.leading_vectors(between.astype(np.float32) if draw else between, count)
+            vectors = coarse.leading_vectors(between, count)
             self._contractions[name, count, draw] = _Contraction(
-                cells, between, np.bincount(cells, mass), vectors
+                cells,
+                sparse.csr_array(between),
+                [
+                    sparse.csr_array(coarse.contract(w, cells))
+                    for w in self.graph.weights.values()
+                    if not draw
+                ],
+                np.bincount(cells, mass),
+                vectors,
             )
         return self._contractions[name, count, draw]
 

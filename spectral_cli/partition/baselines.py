@@ -1,15 +1,19 @@
 """The methods that spectral clustering is compared with: k-means, k-medians, k-medoids and GMM."""
 
+import dataclasses
+
 import numpy as np
 
 from spectral_cli import parallel, resources
-from spectral_cli.arrays import Matrix, compact, distinct_rows, subsample
+from spectral_cli.arrays import Matrix, compact, distinct_rows, principal_axes, subsample
 from spectral_cli.geometry.lloyd import Fit, lloyd, seeds
+from spectral_cli.geometry.space import PRINCIPAL_COLUMNS
 from spectral_cli.partition.medoids import medoids
 from spectral_cli.partition.mixture import MixtureFit, fit_mixture
 from spectral_cli.partition.rules import Centres, Rule
 
 RESTARTS = {"kmeans": 10, "kmedians": 5, "kmedoids": 3, "gmm": 3}
+_GMM_COLUMNS = 200
 _TRIAL_CELLS = 1_000_000
 
 
@@ -69,6 +73,11 @@ def fit_baseline(
     rng: np.random.Generator,
 ) -> Rule:
     restarts = restarts or RESTARTS[method]
+    if method == "gmm" and covariance in ("full", "tied") and points.shape[1] > _GMM_COLUMNS:
+        # So many covariances could not be estimated from the rows, nor in reasonable time.
+        axes = principal_axes(subsample(points, 6000, rng), PRINCIPAL_COLUMNS)[1]
+        mixture = gaussian_mixture(points @ axes, k, restarts, rng, covariance).mixture
+        return dataclasses.replace(mixture, axes=axes)
     if method == "gmm":
         return gaussian_mixture(points, k, restarts, rng, covariance).mixture
     if method == "kmedoids":

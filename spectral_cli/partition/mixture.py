@@ -17,10 +17,12 @@ class Mixture:
     shares: Array
     means: Matrix
     whiteners: Array  # k × d × d, or k × d if diagonal: (x − mean) · whitener is standard normal
+    axes: Matrix | None = None  # onto which the points are projected first
 
     def log_joint(self, points: Matrix) -> Matrix:
         """k × rows of log(share · density)."""
         k, width = self.means.shape
+        points = points if self.axes is None else points @ self.axes
         diagonal = self.whiteners.ndim == 2
         scales = self.whiteners if diagonal else np.diagonal(self.whiteners, axis1=1, axis2=2)
         constants = (

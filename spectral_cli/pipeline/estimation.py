@@ -113,7 +113,7 @@ def _on_features(name: str, points: np.ndarray, most: int, rng: np.random.Genera
 
 def _node_labels(run: Run, k: int) -> Labels:
     if run.rounds_by_itself:
-        return run.rounder.best_cut(k).labels
+        return run.rounder.sketch(k)
     return round_embedding(run.graph, run.embedding, k, "auto", run.seed)
 
 

@@ -58,6 +58,8 @@ def fit(run: Run, method: str, k: int) -> Clustering:
         with progress.step(f"Fitting {method}"):
             rule = fit_baseline(method, points, k, options.restarts, options.covariance, rng)
             how = f"{options.covariance} covariance" if method == "gmm" else "k-means++ starts"
+            if isinstance(rule, Mixture) and rule.axes is not None:
+                how += f", on {rule.axes.shape[1]} principal axes"
             clustering = Clustering(method, k, how, rule.label(points), rule)
     found = np.count_nonzero(np.bincount(clustering.labels + 1, minlength=2)[1:])
     if found < k:

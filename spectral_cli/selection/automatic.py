@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from spectral_cli import parallel
-from spectral_cli.arrays import Array, entry_rows, row_sums
+from spectral_cli.arrays import Array, entry_rows, principal_axes, row_sums
 from spectral_cli.embedding.spectrum import Embedding, log_steps
 from spectral_cli.graph import topology
 from spectral_cli.graph.graph import Graph
@@ -17,6 +17,7 @@ EXAMINED = 8  # candidates whose valleys are measured
 STRUCTURE = 0.8  # the strength that rows with no clusters seldom reach
 DECISIVE_STEP, DECISIVE_VALLEY, FAINT_VALLEY = 1.2, 4.0, 2.0
 WEYL = 0.75
+_LUMPY = 5
 
 
 @dataclass(frozen=True)
@@ -65,12 +66,28 @@ def automatic(graph: Graph, embedding: Embedding, valley: Valley) -> Estimate:
     best = max(finer, key=lambda other: other.k, default=ranked[0])
     # Along a single line eigenvalues rise faster, and chance gaps cut deeper.
     needed = STRUCTURE * (1.7 if topology.dimension(graph.main) < 1.4 else 1)
-    if best.strength < needed and not best.decisive:
+    if best.strength < needed and not best.decisive and not _is_lumpy(graph, embedding):
         return _answer(1, ranked, "no k stands out", best.strength > 0.8 * needed)
     close = any(o.strength > 0.85 * best.strength for o in ranked if o is not best)
     weak = not best.decisive and (close or best.strength < 1.25 * needed)
     how = "strongest step" if best is ranked[0] else "finest clear step"
     return _answer(best.k, ranked, f"{how}, strength {best.strength:.2f}", weak)
+
+
+def _is_lumpy(graph: Graph, embedding: Embedding) -> bool:
+    """Whether a wide table has structure, though no one k stands out, as with real images.
+
+    On a single cloud no function is much smoother than the best linear one, or else all the first
+    eigenvalues are alike.
+    """
+    rising = embedding.rising(embedding.preferred)
+    if not (graph.wide and graph.landmarks) or rising[-1] < _LUMPY * rising[1]:
+        return False
+    degrees, points = row_sums(graph.main), graph.landmarks.points
+    along = points @ principal_axes(points[:: 1 + len(points) // 5000], 3)[1].astype(float)
+    along -= degrees @ along / degrees.sum()
+    roughness = 1 - (along * (graph.main @ along)).sum(axis=0) / (degrees @ along**2 + 1e-300)
+    return bool(roughness.min() > _LUMPY * rising[1])
 
 
 def _ranked(candidates: list[Candidate]) -> list[Candidate]:

@@ -23,7 +23,7 @@ def model_based(points: Matrix, max_k: int, rng: np.random.Generator) -> Estimat
     for k in range(1, max_k + 1):
         start = compact(k_centres(points, k, 4, rng).labels)
         found = parallel.each(
-            lambda shape, start=start: fit_mixture(points, start, shape, 100, 1e-4),  # type: ignore[misc]
+            lambda shape, start=start: fit_mixture(points, start, shape, 25, 3e-4),  # type: ignore[misc]
             COVARIANCES,
         )
         fits |= {(k, shape): fit for shape, fit in zip(COVARIANCES, found, strict=True)}
