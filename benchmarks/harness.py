@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import csv
 import io
 import json
 import os
@@ -33,7 +34,7 @@ def options(description: str | None) -> argparse.Namespace:
 
 
 def report(*arguments: object) -> dict[str, Any]:
-    """The JSON report of a command that runs in this process, with its labels if it has any."""
+    """The JSON report of a command that runs in this process, with its labels or codes."""
     from spectral_cli.cli import app
 
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()) as log:
@@ -42,8 +43,10 @@ def report(*arguments: object) -> dict[str, Any]:
         if app.run([str(word) for word in (*arguments, *extra)]):
             raise RuntimeError(f"{arguments}: {log.getvalue()}")
         found = json.loads(saved.read_text())
-        if arguments[0] == "cluster":
-            found["labels"] = read_labels(product)
+        if arguments[0] in ("cluster", "predict"):
+            found["labels"] = np.array(column(product, "cluster"), int)
+        elif arguments[0] == "hash":
+            found["codes"] = column(product, "code")
         return found
 
 
@@ -53,10 +56,9 @@ def report_on(points: NDArray, command: str, *arguments: object) -> dict[str, An
         return report(command, path, *arguments)
 
 
-def read_labels(path: Path) -> NDArray:
-    from pyarrow import csv
-
-    return csv.read_csv(path)["cluster"].to_numpy()
+def column(path: Path, name: str) -> list[str]:
+    with path.open() as file:
+        return [row[name] for row in csv.DictReader(file)]
 
 
 def in_parallel(function: Callable[..., Any], tasks: Iterable[Any]) -> list[Any]:

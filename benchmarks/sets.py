@@ -24,6 +24,13 @@ class PointSet:
     def counts(self) -> list[int]:
         return [int(truth.max()) for truth in self.truths]
 
+    @property
+    def scaled(self) -> NDArray:
+        """For the peers: by range, if the widest column is over five times the middle one."""
+        ranges = np.ptp(self.points, axis=0)
+        unlike = ranges.max() > 5 * np.sort(ranges)[(len(ranges) - 1) // 2]
+        return self.points / np.where(ranges > 0, ranges, 1) if unlike else self.points
+
     def ari(self, labels: NDArray, truth: int = 0) -> float:
         clean = self.truths[truth] > 0
         return max(0.0, adjusted_rand_score(self.truths[truth][clean], labels[clean]))

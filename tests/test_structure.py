@@ -1,0 +1,53 @@
+"""Data flows one way, so imports do too."""
+
+import ast
+
+import pytest
+
+from tests.helpers import ROOT
+
+PACKAGE = ROOT / "spectral_cli"
+BASE = {"arrays", "errors", "options", "parallel", "progress", "resources", "__version__"}
+MAY_IMPORT = {
+    "io": set(),
+    "geometry": set(),
+    "features": {"geometry"},
+    "graph": {"geometry"},
+    "embedding": {"graph"},
+    "scores": {"geometry"},
+    "partition": {"geometry", "graph", "embedding", "scores"},
+    "selection": {"geometry", "graph", "embedding", "partition"},
+}
+MAY_IMPORT["pipeline"] = set(MAY_IMPORT)
+MAY_IMPORT["report"] = set(MAY_IMPORT)
+MAY_IMPORT["cli"] = set(MAY_IMPORT)
+LIBRARY_USERS = {
+    "click": {"cli"},
+    "rich": {"report"},
+    "matplotlib": {"report"},
+    "pyarrow": {"io", "pipeline"},
+    "distributed": {"io"},
+    "PIL": {"io"},
+    "sklearn": set(),
+    "pandas": set(),
+}
+
+
+def imported_by(package):
+    for path in (PACKAGE / package).glob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = node.module.split(".") if isinstance(node, ast.ImportFrom) else []
+                yield from (prefix + alias.name.split(".") for alias in node.names)
+
+
+def test_every_package_has_its_place():
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(MAY_IMPORT)
+
+
+@pytest.mark.parametrize("package", MAY_IMPORT)
+def test_a_package_imports_only_what_comes_before_it(package):
+    names = list(imported_by(package))
+    ours = {parts[1] for parts in names if parts[0] == "spectral_cli"}
+    assert ours <= MAY_IMPORT[package] | BASE | {package}
+    assert all(package in LIBRARY_USERS.get(parts[0], {package}) for parts in names)
