@@ -18,13 +18,13 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise InputError(
-            f'{purpose} needs the {extra} extra. Install it with: pip install "spectral-cli[{extra}]"'
-        ) from error
+        remedy = f'Install it with: pip install "spectral-cli[{extra}]"'
+        raise InputError(f"{purpose} needs the {extra} extra. {remedy}") from error
 
 
 def quoted(text: str) -> str:
     """A user's name or cell, short enough for a one-line message."""
+    text = text.replace("\n", "\\n")
     return f'"{text}"' if len(text) <= 60 else f'"{text[:57]}..."'
 
 

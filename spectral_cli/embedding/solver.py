@@ -88,7 +88,7 @@ class _Solver:
         if self.size <= max(DENSE_NODES, 12 * (width + len(self.found.values))):
             return self._dense(wanted)
         resources.require(
-            80.0 * self.size * width,
+            130.0 * self.size * width,
             f"Finding {wanted} eigenvectors of {self.size:,} nodes",
             "Ask for fewer with -k or --max-k.",
         )

@@ -5,6 +5,8 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol, TypeVar
 
+import pyarrow as pa
+
 from spectral_cli import parallel, progress
 from spectral_cli.io.blocks import Block, Part, Request
 from spectral_cli.resources import budget
@@ -64,6 +66,7 @@ class Scan:
 
     def forget(self) -> None:
         self._cache = None
+        pa.default_memory_pool().release_unused()  # or the allocator keeps the pages
 
     def _read(
         self, function: Callable[[Block, int], Result], starts: Iterable[list[int] | None]

@@ -70,13 +70,13 @@ def read_table(table: Table, options: Options, remote: Remote | None) -> Dataset
         f"Fitting {len(read.numbers):,} rows of {encoder.width:,} features",
         "Use fewer columns, or raise --memory.",
     )
+    if len(read.positions) == read.scan.rows and roles.id is None:
+        read.scan.forget()  # the sample is the whole table
     codes = [
         category.positions(read.texts[at].levels, read.texts[at].codes)
         for category, at in zip(encoder.categories, roles.categorical, strict=True)
     ]
     features, kept = encoder.encode(read.numbers, codes, reader.numbers)
-    if len(read.positions) == read.scan.rows and roles.id is None:
-        read.scan.forget()
 
     id_name = "row" if roles.id is None else names[roles.id]
     if roles.id is not None and table.columns[roles.id].unnamed:

@@ -37,7 +37,7 @@ def canvas(kind: str, encoded: io.BytesIO) -> Iterator[Any]:
 
     with matplotlib.rc_context(matplotlib.rcParamsDefault | _STYLE):  # type: ignore[arg-type]
         figure = Figure((7, 5), 130)
-        figure.subplots_adjust(0.12, 0.11, 0.96, 0.92)
+        figure.subplots_adjust(0.13, 0.11, 0.96, 0.92)
         yield figure
         figure.savefig(encoded, format=kind, metadata=_NO_DATE[kind])
 
@@ -56,8 +56,13 @@ def draw_spectrum(figure: Any, title: str, values: Array, k: int) -> None:
         gap = f"gap of {abs(values[k] - values[k - 1]):.3g} at k = {k}"
         axes.axhspan(values[k - 1], values[k], color=_COLOURS[1], alpha=0.3, label=gap, linewidth=0)
         axes.axvline(k + 0.5, color=_COLOURS[5], linewidth=1)
+    if values[0] == 0 < values[-1]:  # near zero, ratios tell more than differences
+        linear = 10 ** math.floor(math.log10(values[-1] / 50))
+        axes.set_yscale("symlog", linthresh=linear)
+        axes.set_ylim(-0.15 * linear, 1.3 * values[-1])
+        axes.yaxis.set_major_formatter("{x:g}")
     axes.set(title=plain(title), xlabel="rank", ylabel="eigenvalue")
-    axes.legend(frameon=False)
+    axes.legend(frameon=False, loc="lower right" if values[0] <= values[-1] else "upper right")
     _whole_ticks(axes)
 
 
@@ -143,4 +148,5 @@ def draw_curves(figure: Any, title: str, estimators: dict[str, dict[str, Any]]) 
         )
         axes.axvline(found["k"], color=_COLOURS[5], linewidth=1.2)
         axes.set(title=f"{name}: k = {found['k']}", xlabel="k", ylabel=found["measure"])
+        axes.set_xlim(0, max(4, found["k"], *found["curve"]) + 1)
         _whole_ticks(axes)

@@ -10,6 +10,7 @@ from spectral_cli.partition.baselines import k_centres
 from spectral_cli.selection.estimate import Estimate
 
 REFERENCES = 20
+_SHOWN = 5  # the curve goes at least this far, to be looked at
 
 
 def gap_statistic(points: Matrix, max_k: int, rng: np.random.Generator) -> Estimate:
@@ -38,4 +39,5 @@ def gap_statistic(points: Matrix, max_k: int, rng: np.random.Generator) -> Estim
         if curve[k] >= curve[k + 1] - error:
             break
         k += 1
+    curve |= {more: gap_at(more)[0] for more in range(k + 2, min(max_k, _SHOWN) + 1)}
     return Estimate(k, f"gap {curve[k]:.2f} over {REFERENCES} references", "gap statistic", curve)
