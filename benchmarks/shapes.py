@@ -136,7 +136,7 @@ def shapes_in_clutter(rng: Generator) -> Groups:
     x = rng.uniform(0, 20, 2 * n)
     wave = np.c_[x, 1.2 * np.sin(x / 1.5) + rng.uniform(-0.6, 0.6, 2 * n) - 5.5]
     bars = [rng.uniform((left, -2.5), (left + 1.3, 3.5), (n // 2, 2)) for left in (9, 11.1)]
-    solids = [_arc(rng, n, 3, 0.22) + (4, 0.5), _disc(rng, n // 3, (4, 0.5), 1.3)]
+    solids = [np.add(_arc(rng, n, 3, 0.22), (4, 0.5)), _disc(rng, n // 3, (4, 0.5), 1.3)]
     line = np.linspace((0, 0.5), (20, 0.5), n // 8) + rng.normal(0, 0.04, (n // 8, 2))
     clutter = np.r_[rng.uniform((-1, -8), (21, 5), (n // 2, 2)), line]
     return [wave, *bars, *solids, _disc(rng, n, (16.5, 0.5), 2.4), Noise(clutter)]

@@ -6,7 +6,7 @@ from scipy import stats
 from benchmarks import inputs, shapes
 from spectral_cli.options import ESTIMATORS
 from spectral_cli.selection.gmeans import anderson_darling
-from tests.helpers import DATA, IRIS, RINGS, blobs, report, save, spectral
+from tests.helpers import DATA, IRIS, PENGUINS, RINGS, blobs, report, save, spectral
 
 
 def estimate(path, *options):
@@ -46,6 +46,10 @@ def test_no_structure_is_one_cluster(rows, shape):
         "wide": rng.normal(size=(rows // 4, 20)),
     }[shape]
     assert estimate(save(points))["k"] == 1
+
+
+def test_gaussian_blobs_are_counted_though_two_of_them_overlap():
+    assert estimate(PENGUINS)["k"] == 3
 
 
 def test_a_random_network_is_one_cluster():

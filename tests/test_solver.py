@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from spectral_cli.embedding import solver
 from spectral_cli.embedding.spectrum import spectrum
 from spectral_cli.errors import InputError
-from spectral_cli.geometry.cells import CellSearch
+from spectral_cli.geometry.cells import CellSearch, Shortlist
 from spectral_cli.geometry.grid import LabelGrid
 from spectral_cli.geometry.nearest import Search
 from spectral_cli.graph import topology
@@ -33,6 +33,15 @@ def test_a_torus_has_every_repeated_eigenvalue(sides):
         weights, expected = sparse.kronsum(weights, cycle(side)), np.add.outer(expected, waves)
     expected = np.sort(expected.ravel())[:8] / len(sides)
     np.testing.assert_allclose(solve(weights, [8]).values, expected, rtol=2e-3, atol=1e-12)
+
+
+def test_a_mesh_in_random_order_has_the_same_eigenpairs():
+    order = np.random.default_rng(0).permutation(200 * 210)
+    weights = sparse.csr_array(sparse.kronsum(cycle(200), cycle(210)))[order][:, order]
+    found = solve(weights, [3])
+    wave = (1 - np.cos(2 * np.pi / 210)) / 2
+    np.testing.assert_allclose(found.values, [0, wave, wave], rtol=2e-3)
+    assert np.abs(weights @ found.vectors / 4 - found.vectors * (1 - found.values)).max() < 1e-6
 
 
 def small_world(seed, nodes=1200):
@@ -83,6 +92,14 @@ def test_the_cell_search_finds_nearly_all_neighbours():
     points = blobs(6000, 20, k=10, apart=6)[0].astype(np.float32)
     found, exact = (kind(points).query(points, 10)[1] for kind in (CellSearch, Search))
     assert (found[:, :, None] == exact[:, None]).any(axis=2).mean() > 0.98
+
+
+def test_the_manhattan_shortlist_finds_nearly_all_neighbours():
+    points = blobs(2000, 12)[0]
+    found, exact = (
+        search.query(points, 10)[1] for search in (Shortlist(points), Search(points, 1))
+    )
+    assert (found[:, :, None] == exact[:, None]).any(axis=2).mean() > 0.9
 
 
 @pytest.mark.parametrize("p", [1, 2])

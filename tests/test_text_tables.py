@@ -39,7 +39,7 @@ LAYOUTS = {
     "savetxt": "# length width mass\n" + table(names=None, mark=" "),
     "title": "Field notes, spring\n\n" + PLAIN,
     "padded title": "Field notes,,\n,,\n" + PLAIN + ",,\n,,\n",
-    "comments": "# made by hand\n" + table(ROWS[:5]) + "# a pause, then more\n\n" + table(ROWS[5:], None),
+    "comments": f"# by hand\n{table(ROWS[:5])}# a pause, then more\n\n{table(ROWS[5:], None)}",
     "excel's hint": "sep=;\n" + table(mark=";"),
     "trailing separators": table(end=",\n"),
     "crlf": table(end="\r\n"),

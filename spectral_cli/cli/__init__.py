@@ -1,1 +1,1 @@
-"""The command line. A command imports the numerical code only once it runs, to keep --help quick."""
+"""The command line. A command imports numerical code only when it runs, to keep --help quick."""

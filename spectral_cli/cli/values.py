@@ -11,7 +11,7 @@ import click
 _MOST_KS = 200
 
 
-class Value(click.ParamType):
+class Value(click.ParamType):  # type: ignore[type-arg]
     """A value read by a function, which answers ValueError to text that it does not accept."""
 
     def __init__(self, name: str, expected: str, read: Callable[[str], Any]) -> None:

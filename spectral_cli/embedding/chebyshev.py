@@ -64,7 +64,8 @@ def _probe(operator: Operator, rng: np.random.Generator) -> tuple[Array, Array, 
     how far beyond the last one the spectrum may reach."""
     current = rng.standard_normal((operator.rows, 1), np.float32)
     current /= np.linalg.norm(current)
-    previous, diagonal, beside = current, [], [0.0]
+    diagonal: list[float] = []
+    previous, beside = current, [0.0]
     while len(diagonal) < _PROBE_STEPS and (not diagonal or beside[-1] > 1e-5):
         image = operator @ current - np.float32(beside[-1]) * previous
         diagonal.append(float(np.vdot(image, current)))

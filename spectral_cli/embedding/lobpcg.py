@@ -89,7 +89,8 @@ class _Subspace:
             span[:, used:], image[:, used:] = direction[rows], pushed[rows]
             return np.array([span.T @ span, span.T @ image])
 
-        values, mixing = _rayleigh_ritz(*self._summed(products), width)
+        overlap, energy = self._summed(products)
+        values, mixing = _rayleigh_ritz(overlap, energy, width)
         if used:
             mixing = np.hstack([mixing, mixing])
             mixing[:width, width:] = 0

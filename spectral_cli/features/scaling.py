@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spectral_cli.arrays import Array, Matrix, subsample
-from spectral_cli.geometry.nearest import exact_neighbours
+from spectral_cli.geometry.entropy import entropy
 
 UNIT_RATIO = 5  # widest range over the middle one, above which units are taken to differ
 _COORDINATE_COLUMNS = 4
@@ -83,7 +83,8 @@ def _why_not_scale(
         return "the columns look like principal components"
     if len(ranges) <= _COORDINATE_COLUMNS and len(centred) >= 30:
         points = _dithered(subsample(centred, 1500, rng), rng)
-        if _entropy(points, np.full_like(divisor, ranges.max())) < _entropy(points, divisor):
+        as_given = _entropy_in_units(points, np.full_like(divisor, ranges.max()), rng)
+        if as_given < _entropy_in_units(points, divisor, rng):
             return "the columns look like coordinates of one long, thin shape"
     return None
 
@@ -107,11 +108,7 @@ def _dithered(points: Matrix, rng: np.random.Generator) -> Matrix:
     return points + rng.uniform(-0.5, 0.5, points.shape) * steps
 
 
-def _entropy(points: Matrix, divisor: Array) -> float:
-    """The nearest-neighbour estimate of entropy, up to a constant, under a choice of units.
-
-    The true entropy is the same under every choice. The estimate is too high where neighbourhoods
-    smear across structure, so the units with the lowest one resolve the data best.
-    """
-    lengths, _ = exact_neighbours(points / divisor, 5)
-    return float(np.log(lengths[:, -1] + 1e-300).mean() + np.log(divisor).mean())
+def _entropy_in_units(points: Matrix, divisor: Array, rng: np.random.Generator) -> float:
+    """The true entropy is the same in any units. Its estimate is too high where neighbourhoods
+    smear across structure, so the units with the lowest one resolve the data best."""
+    return entropy(points / divisor, rng) + float(np.log(divisor).sum())

@@ -41,6 +41,7 @@ def survey(numbers: Matrix, watched: list[int]) -> Survey:
         column = numbers[:, at]
         absent[at] = np.isnan(column).sum()
         low[at], high[at] = np.fmin.reduce(column), np.fmax.reduce(column)
-    for at in watched:
-        steps[at] = np.count_nonzero(np.diff(numbers[:, at].astype(float)) == 1)
-    return Survey(len(numbers), absent, low, high, *numbers[[0, -1]].astype(float), steps)
+    for place in watched:
+        steps[place] = np.count_nonzero(np.diff(numbers[:, place].astype(float)) == 1)
+    first, last = numbers[[0, -1]].astype(float)
+    return Survey(len(numbers), absent, low, high, first, last, steps)

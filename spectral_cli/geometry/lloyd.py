@@ -65,7 +65,7 @@ def lloyd(
 
 
 def seeds(points: Matrix, k: int, rng: np.random.Generator, p: int = 2) -> Array:
-    """Greedy k-means++ (Arthur and Vassilvitskii): the best of a few draws in proportion to cost."""
+    """Greedy k-means++ (Arthur and Vassilvitskii): the best of a few draws weighted by cost."""
     chosen = [int(rng.integers(len(points)))]
     costs = distances(points, points[chosen], p)[:, 0] ** p
     for _ in range(k - 1):

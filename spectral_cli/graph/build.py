@@ -52,7 +52,7 @@ def table_graph(
     if options.needs_every_row:
         space = Space(options.metric)
         return _textbook_graph(Points(space, space.place(features)), options)
-    route = likely_route(options, *features.shape, numeric, categories)
+    route = likely_route(options, len(features), features.shape[1], numeric, categories)
     if route == "categories":
         return _category_graph(features, numeric)
     space = working_space(features, options.metric, rng)
@@ -104,7 +104,7 @@ def _around_islands(whole: Sparse, route: str, description: str, rows: Proximity
         raise InputError(f"the graph has no edges.{remedy}")
     component = topology.components(whole)
     sizes = np.bincount(component)
-    large = np.count_nonzero(sizes >= SMALLEST_CLUSTER)
+    large = int(np.count_nonzero(sizes >= SMALLEST_CLUSTER))
     if not large or (rows and sizes[:large].sum() < len(component) / 10):
         large = len(sizes)  # small components are all that there is
     inside = component < large

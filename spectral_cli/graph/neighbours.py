@@ -89,7 +89,7 @@ def _islands(lengths: Matrix, positions: Array, strays: Array, gaps: Array, mass
 
 
 def public_matrix(graph: Graph) -> Sparse:
-    """The graph over rows: a node's first row has its edges, and its other rows hang on that one."""
+    """The graph over rows: a node's first row has its edges, and its other rows hang on it."""
     rows, weights = len(graph.node_of_row), graph.main
     if graph.whole is not None:
         return graph.whole

@@ -26,7 +26,7 @@ class Growing:
         self.file = tempfile.SpooledTemporaryFile(resources.budget.for_data // 16)  # noqa: SIM115
 
     def append(self, rows: NDArray[Any]) -> None:
-        self.file.write(np.ascontiguousarray(rows, self.dtype).reshape(-1).view(np.uint8))
+        self.file.write(np.ascontiguousarray(rows, self.dtype).reshape(-1).view(np.uint8).data)
         self.rows += len(rows)
 
 

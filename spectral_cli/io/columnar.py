@@ -144,7 +144,7 @@ def parquet_table(source: Source) -> tuple[list[Column], list[ParquetPart]]:
     indexes = json.loads((schema.metadata or {}).get(b"pandas", "{}")).get("index_columns", [])
     fields, described = [], []
     for name, kind in kinds.items():
-        seen = first.column(name).drop_null() if first is not None and name in peeked else []
+        seen: Any = first.column(name).drop_null() if first is not None and name in peeked else []
         if kind == "vector":
             lengths = set(seen.value_lengths().to_pylist()) if len(seen) else {0}
             if len(lengths) == 1 and (length := lengths.pop()):

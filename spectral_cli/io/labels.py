@@ -56,9 +56,11 @@ def _natural(level: str) -> tuple[int, str]:
 
 
 def _label_table(sources: list[Source], ids: Texts) -> Table:
-    """Label files are often all words or all small numbers, so the ids tell if there is a header."""
+    """A label file is often all words or all numbers, so the ids tell if there is a header."""
     table = open_table(sources, FileOptions(header=False))
-    first = next(Scan(table.parts, Request(texts=(0,))).once(lambda block, _: block.texts[0]), [])
+    first: Texts = next(
+        Scan(table.parts, Request(texts=(0,))).once(lambda block, _: block.texts[0]), []
+    )
     if not table.layout or not len(first):
         return table
     if len(table.columns) == 1:

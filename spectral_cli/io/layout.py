@@ -307,8 +307,7 @@ def _decimal(figures: list[str], delimiter: str, name: str) -> str:
     if votes:
         return votes.most_common(1)[0][0]
     # 1.234 is an ordinary number, except where semicolons suggest that points group thousands.
-    cell = doubtful.get(",") or (doubtful.get(".") if delimiter == ";" else None)
-    if cell:
+    if cell := doubtful.get(",", doubtful.get(".", "") if delimiter == ";" else ""):
         raise InputError(
             f"{name}: {quoted(cell)} could hold a decimal mark or a thousands mark. "
             "Name the decimal mark with --decimal . or --decimal ,"

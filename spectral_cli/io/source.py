@@ -89,8 +89,9 @@ class Stream:
         self.name = "stdin" if path == "-" else path
         if path == "-" and (sys.stdin is None or sys.stdin.isatty()):
             raise InputError("nothing is piped to stdin. Name a file in place of -.")
-        self._file: Any = sys.stdin.buffer if path == "-" else open(path, "rb")  # noqa: SIM115
-        head = self._file.peek(8)
+        self._file: Any
+        self._file = sys.stdin.buffer if path == "-" else open(path, "rb")  # noqa: SIM115
+        head = self._file.peek(8)  # type: ignore[union-attr]
         self.compression = next((c for m, c in _COMPRESSIONS.items() if head.startswith(m)), None)
         self._encoding = encoding if format_of(head) == "text" else None
         plain = path != "-" and not self.compression and not self._encoding

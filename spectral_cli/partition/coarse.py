@@ -22,7 +22,6 @@ from spectral_cli.graph import topology
 from spectral_cli.graph.graph import SMALLEST_CLUSTER
 from spectral_cli.scores.graph import leaving
 
-
 _PRUNED = 0.15  # of a node's strongest edge; shortest paths seldom take a weaker one
 
 

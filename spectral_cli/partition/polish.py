@@ -8,13 +8,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from spectral_cli.arrays import Labels, Matrix, distinct_rows, subsample
+from spectral_cli.arrays import Labels, Matrix
+from spectral_cli.geometry.entropy import entropy
 from spectral_cli.geometry.lloyd import groups_of, means
-from spectral_cli.geometry.nearest import Search
 from spectral_cli.partition.mixture import Mixture, fit_mixture
 
-_NEIGHBOUR = 5
-_DIGAMMA_OF_NEIGHBOUR = 1.506118
 _HOPELESS = 0.7  # nats for each row, at the start
 _ALLOWANCE = 1.2  # in log Ncut: the cut may about triple, if the mixture fits perfectly
 _MISFIT_PRICE = 3  # of a nat for each row
@@ -28,14 +26,14 @@ def gaussian_polishes(
     starts = [labels for labels in starts if np.bincount(labels, minlength=k).min() > 1]
     if not starts:
         return
-    entropy = _entropy(points, rng)
-    misfits = [_coding_cost(points, labels, k) - entropy for labels in starts]
+    least = entropy(points, rng)
+    misfits = [_coding_cost(points, labels, k) - least for labels in starts]
     for at in dict.fromkeys([int(np.argmin(misfits)), 0]):
         if misfits[at] < _HOPELESS:
             steps = 20 if k <= 150 else 3
             fits = [fit_mixture(points, starts[at], s, steps, prior=1) for s in ("full", "tied")]
             best = max(fits, key=lambda fit: fit.bic)
-            misfit = max(0.0, -best.log_likelihood / len(points) - entropy)
+            misfit = max(0.0, -best.log_likelihood / len(points) - least)
             yield best.mixture, _ALLOWANCE - _MISFIT_PRICE * misfit
 
 
@@ -49,15 +47,3 @@ def _coding_cost(points: Matrix, labels: Labels, k: int) -> float:
     volumes = np.linalg.slogdet((scatter + pooled) / (sizes + 1)[:, None, None])[1]
     shares = sizes / len(points)
     return float(shares @ (volumes / 2 - np.log(shares))) + width / 2 * math.log(math.tau * math.e)
-
-
-def _entropy(points: Matrix, rng: np.random.Generator) -> float:
-    """Kozachenko and Leonenko's estimate, from each row's distance to its fifth neighbour."""
-    points = points[distinct_rows(points)[0]]
-    total, width = points.shape
-    if total <= _NEIGHBOUR:
-        return -math.inf
-    lengths = Search(points).query(subsample(points, 2000, rng), _NEIGHBOUR + 1)[0][:, -1]
-    ball = width / 2 * math.log(math.pi) - math.lgamma(width / 2 + 1)
-    spacing = width * float(np.log(lengths + 1e-300).mean())
-    return math.log(total - 0.5) - _DIGAMMA_OF_NEIGHBOUR + ball + spacing

@@ -47,7 +47,7 @@ class NearestNodes:
         return LabelGrid(Search(self.landmarks.points, self.landmarks.space.p), self.labels)
 
     def label_points(self, points: Matrix, within: float = np.inf) -> tuple[Labels, Array]:
-        """Labels of placed rows, and the distance to the nearest node, or 0 if `within` bounds it."""
+        """Labels of placed rows; and distances to the nearest node, or 0 where surely `within`."""
         if points.shape[1] > GRID_COLUMNS or len(points) < _GRID_ROWS or self.voters > 1:
             lengths, found = self.landmarks.nearest(points, self.voters)
             return self._decide(lengths, found), lengths[:, 0]

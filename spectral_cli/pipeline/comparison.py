@@ -100,7 +100,7 @@ def _accumulate(run: Run, entries: list[_Entry]) -> None:
             entry.table = 0
             count(entry, entry.every, slice(None))
     ruled, start = [entry for entry in entries if entry.rule], 0
-    work = functools.partial(_score_block, [(entry.rule, entry.medians) for entry in ruled])
+    work = functools.partial(_score_block, [(e.rule, e.medians) for e in ruled if e.rule])
     for results, kept in data.map(work):
         rows, start = start + np.flatnonzero(kept), start + len(kept)
         for entry, (labels, totals) in zip(ruled, results, strict=True):
@@ -159,8 +159,8 @@ def normalised_cuts(run: Run, labellings: list[Labels]) -> list[float]:
         ratios = functools.partial(tied_cut_ratios, graph.ties(run.data.points("A cut")[rows]))
     else:
         ratios = functools.partial(cut_ratios, public_matrix(graph))
-    counts = [np.int64(labels.max()) + 2 for labels in labellings]  # the unlabelled come last
+    counts = [int(labels.max()) + 2 for labels in labellings]  # the unlabelled come last
     return [
-        float(ratios(labels[rows] % count, count)[:-1].sum())
+        float(ratios(labels[rows].astype(int) % count, count)[:-1].sum())
         for labels, count in zip(labellings, counts, strict=True)
     ]

@@ -58,9 +58,10 @@ def coordinate_blocks(run: Run) -> Iterator[tuple[Matrix, Array]]:
 
 def coordinate_tables(run: Run) -> Iterator[Any]:
     """The id and the first `max_k` coordinates of every row; a skipped row's are empty."""
-    id_blocks, ids, id_name = run.data.id_blocks(), [], run.data.facts.id_name
+    id_blocks, id_name = run.data.id_blocks(), run.data.facts.id_name
+    ids: list[Any] = []
     for vectors, kept in coordinate_blocks(run):
-        while sum(map(len, ids)) < len(kept):
+        while sum(len(some) for some in ids) < len(kept):
             ids.append(next(id_blocks))
         joined = pa.concat_arrays(ids)
         ids = [joined[len(kept) :]]

@@ -61,7 +61,7 @@ class Reader:
 
 
 @dataclass(frozen=True)
-class Profile:
+class Fitted:
     """What the fitted rows are, beyond their features."""
 
     positions: Array  # among the input's rows
@@ -72,7 +72,7 @@ class Profile:
 class Dataset:
     name: str
     facts: Facts
-    fitted: Profile
+    fitted: Fitted
     truth: Coded | None = None  # of every row
     encoder: Encoder | None = None
     features: Matrix | None = None  # of the fitted rows

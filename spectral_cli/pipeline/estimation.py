@@ -8,16 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from spectral_cli import progress
-from spectral_cli.arrays import Labels, distinct_rows, generator, spread_sample
+from spectral_cli.arrays import Labels, distinct_rows, generator
 from spectral_cli.embedding.spectrum import Spectrum, is_network, row_spectrum
 from spectral_cli.options import ESTIMATORS
-from spectral_cli.partition import coarse
 from spectral_cli.partition.eigenvectors import round_embedding
 from spectral_cli.pipeline.run import Run
 from spectral_cli.selection import automatic
 from spectral_cli.selection.eigengap import eigengap
 from spectral_cli.selection.estimate import Estimate, working_rows
-from spectral_cli.selection.valleys import weakest_valley
+from spectral_cli.selection.evidence import Evidence
 
 # The most rows and principal axes that each estimator of a table is given.
 _LIMITS = {
@@ -28,7 +27,6 @@ _LIMITS = {
     "daspec": (1500, 50),
     "selftuning": (1500, 50),
 }
-_VALLEY_ROWS = 20_000
 _LARGE_NETWORK, _ROUGH_TOLERANCE = 50_000, 5e-3
 
 
@@ -89,7 +87,7 @@ def _estimate(run: Run, name: str) -> Estimate:
         with progress.step("Choosing k"):
             if run.rounds_by_itself:
                 run.rounder.prepare(min(run.max_k, len(graph.mass)))
-            return automatic.automatic(graph, embedding, lambda k: valley_at(run, k))
+            return automatic.automatic(graph, embedding, evidence_of(run))
     rng, facts = generator(run.seed, name), run.data.facts
     features = run.data.points(f"--estimator {name}")
     points, space = working_rows(features, facts.rows - facts.skipped_rows, *_LIMITS[name], rng)
@@ -111,24 +109,10 @@ def _on_features(name: str, points: np.ndarray, most: int, rng: np.random.Genera
     }[name]()
 
 
-def _node_labels(run: Run, k: int) -> Labels:
-    if run.rounds_by_itself:
-        return run.rounder.sketch(k)
-    return round_embedding(run.graph, run.embedding, k, "auto", run.seed)
+def evidence_of(run: Run) -> Evidence:
+    def partition(k: int) -> Labels:
+        if run.rounds_by_itself:
+            return run.rounder.sketch(k)
+        return round_embedding(run.graph, run.embedding, k, "auto", run.seed)
 
-
-def valley_at(run: Run, k: int) -> float | None:
-    """The shallowest valley of the partition into k; None if the nodes have no positions."""
-    graph = run.graph
-    if not graph.landmarks:
-        return None
-    labels, rng = _node_labels(run, k), generator(run.seed, "valleys")
-    if graph.route == "anchors":
-        rows = spread_sample(len(graph.node_of_row), _VALLEY_ROWS, rng)
-        nodes = graph.node_of_row[rows]
-        points = graph.landmarks.space.place(run.data.points("Choosing k")[rows])
-    else:  # the copies of a row are no evidence of a peak
-        nodes = spread_sample(len(labels), _VALLEY_ROWS, rng)
-        points = graph.landmarks.points[nodes]
-    between = coarse.contract(graph.main, labels)
-    return weakest_valley(points, labels[nodes], between, min(1.0, graph.main.data.max()))
+    return Evidence(run.graph, run.data.features, partition, run.seed)

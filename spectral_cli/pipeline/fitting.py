@@ -27,7 +27,7 @@ from spectral_cli.partition.polish import gaussian_polishes
 from spectral_cli.partition.rounding import round_vectors
 from spectral_cli.partition.rules import Centres, LevelCentres, NearestNodes, Rule
 from spectral_cli.pipeline.coordinates import node_coordinates
-from spectral_cli.pipeline.estimation import valley_at
+from spectral_cli.pipeline.estimation import evidence_of
 from spectral_cli.pipeline.run import Run
 from spectral_cli.selection import automatic
 
@@ -61,7 +61,7 @@ def fit(run: Run, method: str, k: int) -> Clustering:
             if isinstance(rule, Mixture) and rule.axes is not None:
                 how += f", on {rule.axes.shape[1]} principal axes"
             clustering = Clustering(method, k, how, rule.label(points), rule)
-    found = np.count_nonzero(np.bincount(clustering.labels + 1, minlength=2)[1:])
+    found = int(np.count_nonzero(np.bincount(clustering.labels + 1, minlength=2)[1:]))
     if found < k:
         raise InputError(
             f"{method} clustering tells only {counted(found, 'group')} apart in {run.data.name}, "
@@ -160,7 +160,7 @@ def _promoted_islands(run: Run, k: int) -> int:
     steps = automatic.excess_steps(own.embedding)
     if steps.get(k - groups, 0) < automatic.DECISIVE_STEP:
         return 0
-    without = automatic.weigh(k, steps.get(k, 0), valley_at(own, k))
+    without = automatic.weigh(k, steps.get(k, 0), evidence_of(own).valley(k))
     return groups if without.strength < 0.3 else 0
 
 

@@ -10,7 +10,7 @@ from spectral_cli.io.blocks import Block, HeldPart, Request
 from spectral_cli.io.network import Network
 from spectral_cli.io.scan import Scan
 from spectral_cli.options import Options, flag, names_of
-from spectral_cli.pipeline.dataset import Dataset, Facts, Profile, Reader
+from spectral_cli.pipeline.dataset import Dataset, Facts, Fitted, Reader
 
 _TABLE_ONLY = {"id", "categorical", "scale", "missing", "metric"}
 
@@ -34,7 +34,7 @@ def network_dataset(
     data = Dataset(
         name,
         Facts(kind, network.description, rows, "node", notes=network.notes),
-        Profile(np.arange(rows), {}),
+        Fitted(np.arange(rows), {}),
         scan=scan,
         reader=Reader(None, id=0 if scan else None),
         warnings=[f"{note}." for note in network.notes if note.startswith("columns not used")],

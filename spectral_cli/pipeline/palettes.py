@@ -11,7 +11,7 @@ from spectral_cli.features.scaling import Scaling
 from spectral_cli.geometry.lloyd import means
 from spectral_cli.options import Options
 from spectral_cli.partition.rules import Centres
-from spectral_cli.pipeline.dataset import Dataset, Facts, Profile
+from spectral_cli.pipeline.dataset import Dataset, Facts, Fitted
 from spectral_cli.pipeline.fitting import fit
 from spectral_cli.pipeline.run import Run
 
@@ -50,7 +50,7 @@ def quantize(
         data = Dataset(
             name,
             Facts("table", "picture", len(sample), "row"),
-            Profile(np.arange(len(sample)), {}),
+            Fitted(np.arange(len(sample)), {}),
             encoder=Encoder(["red", "green", "blue"], unscaled, [], None, False),
             features=_channels(sample),
         )

@@ -33,7 +33,7 @@ from spectral_cli.options import (
 )
 from spectral_cli.pipeline import envelope
 from spectral_cli.pipeline.coordinates import coordinate_blocks
-from spectral_cli.pipeline.dataset import Dataset, Facts, Profile, Reader, spread
+from spectral_cli.pipeline.dataset import Dataset, Facts, Fitted, Reader, spread
 from spectral_cli.pipeline.run import Run
 
 
@@ -50,7 +50,7 @@ class Chosen:
 @dataclass(frozen=True)
 class Stages:
     input: Facts
-    fitted: Profile
+    fitted: Fitted
     truth: Coded | None
     encoder: Encoder | None
     graph: Graph
@@ -245,6 +245,6 @@ def _dataset(archive: Archive, stages: Stages, remote: Remote | None) -> Dataset
     )
 
 
-def _fitted(fitted: Profile, block: Block, start: int) -> Matrix:
+def _fitted(fitted: Fitted, block: Block, start: int) -> Matrix:
     first, end = np.searchsorted(fitted.positions, [start, start + len(block.numbers)])
     return block.numbers[fitted.positions[first:end] - start]

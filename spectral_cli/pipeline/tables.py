@@ -23,7 +23,7 @@ from spectral_cli.io.table import Table
 from spectral_cli.options import Options
 from spectral_cli.pipeline import columns
 from spectral_cli.pipeline.columns import Plan, Roles
-from spectral_cli.pipeline.dataset import Dataset, Facts, Profile, Reader
+from spectral_cli.pipeline.dataset import Dataset, Facts, Fitted, Reader
 
 FITTED_ROWS, FITTED_CELLS, FEWEST_FITTED_ROWS = 200_000, 64_000_000, 20_000
 MOST_CLASSES = 10_000
@@ -94,7 +94,7 @@ def read_table(table: Table, options: Options, remote: Remote | None) -> Dataset
     return Dataset(
         table.name,
         facts,
-        Profile(read.positions[kept], descriptors),
+        Fitted(read.positions[kept], descriptors),
         read.truth,
         encoder,
         features,

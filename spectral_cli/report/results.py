@@ -145,8 +145,9 @@ def show_palette(page: Page, found: dict[str, Any]) -> None:
     error = f"RMSE {found['rmse']:.2f} of 255" + (
         f", PSNR {found['psnr']:.1f} dB" if found["psnr"] else ""
     )
+    size = f"{found['width']} x {found['height']}, {counted(found['colours_before'], 'colour')}"
     page.facts([
-        ("Input", f"{found['name']}: {found['width']} x {found['height']}, {counted(found['colours_before'], 'colour')}"),
+        ("Input", f"{found['name']}: {size}"),
         ("Palette", f"{counted(len(found['palette']), 'colour')}, by {found['method']}"),
         ("Error", error),
     ])  # fmt: skip

@@ -1,7 +1,6 @@
 """The default choice of k: steps in the log of the spectrum, backed by valleys in the rows."""
 
 import math
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 
 import numpy as np
@@ -12,6 +11,7 @@ from spectral_cli.embedding.spectrum import Embedding, log_steps
 from spectral_cli.graph import topology
 from spectral_cli.graph.graph import Graph
 from spectral_cli.selection.estimate import Estimate
+from spectral_cli.selection.evidence import Evidence
 
 EXAMINED = 8  # candidates whose valleys are measured
 STRUCTURE = 0.8  # the strength that rows with no clusters seldom reach
@@ -34,9 +34,6 @@ class Candidate:
         return (self.step > DECISIVE_STEP and thinning) or (self.valley or 0) > DECISIVE_VALLEY
 
 
-Valley = Callable[[int], float | None]
-
-
 def excess_steps(embedding: Embedding) -> dict[int, float]:
     """The step in log λ after the k-th eigenvalue, beyond what one smooth body has (Weyl's law)."""
     steps = np.mean([log_steps(embedding.rising(name)) for name in embedding.spectra], axis=0)
@@ -49,7 +46,7 @@ def weigh(k: int, step: float, valley: float | None) -> Candidate:
     return Candidate(k, step + 0.2 * min(1 if valley is None else valley, 3.5), step, valley)
 
 
-def automatic(graph: Graph, embedding: Embedding, valley: Valley) -> Estimate:
+def automatic(graph: Graph, embedding: Embedding, evidence: Evidence) -> Estimate:
     rising = embedding.rising(embedding.preferred)
     if len(rising) > 2 and rising[-1] < 1e-12:
         return _answer(embedding.max_k, [], "more separate parts than --max-k", False)
@@ -57,7 +54,7 @@ def automatic(graph: Graph, embedding: Embedding, valley: Valley) -> Estimate:
         return _beyond_noise(graph, embedding)
     steps = excess_steps(embedding)
     examined = sorted(steps, key=lambda k: (-steps[k], k))[:EXAMINED]
-    ranked = _ranked(parallel.each(lambda k: weigh(k, steps[k], valley(k)), examined))
+    ranked = _ranked(parallel.each(lambda k: weigh(k, steps[k], evidence.valley(k)), examined))
     if not ranked:
         return _answer(1, [], "too few distinct rows to compare", True)
     # Clusters of clusters give the largest step at the coarse level; users want the fine one.
@@ -67,11 +64,24 @@ def automatic(graph: Graph, embedding: Embedding, valley: Valley) -> Estimate:
     # Along a single line eigenvalues rise faster, and chance gaps cut deeper.
     needed = STRUCTURE * (1.7 if topology.dimension(graph.main) < 1.4 else 1)
     if best.strength < needed and not best.decisive and not _is_lumpy(graph, embedding):
+        if graph.wide and (blobs := _overlapping_blobs(1, ranked, evidence)) > 1:
+            return _answer(blobs, ranked, "a step, and Gaussian blobs fit", True)
         return _answer(1, ranked, "no k stands out", best.strength > 0.8 * needed)
+    if (blobs := _overlapping_blobs(best.k, ranked, evidence)) > best.k:
+        return _answer(blobs, ranked, "a step, and Gaussian blobs fit", False)
     close = any(o.strength > 0.85 * best.strength for o in ranked if o is not best)
     weak = not best.decisive and (close or best.strength < 1.25 * needed)
     how = "strongest step" if best is ranked[0] else "finest clear step"
     return _answer(best.k, ranked, f"{how}, strength {best.strength:.2f}", weak)
+
+
+def _overlapping_blobs(k: int, ranked: list[Candidate], evidence: Evidence) -> int:
+    """k, or a finer count of Gaussian blobs that overlap too much to give a clear step."""
+    finer = [c.k for c in ranked if c.k > k and c.step > 0.1 and (c.valley or 0) > 1]
+    scores = parallel.each(evidence.blob_bic, finer)
+    if math.isfinite(top := max(scores, default=-math.inf)) and top > evidence.gaussian_bic(k):
+        return finer[scores.index(top)]
+    return k
 
 
 def _is_lumpy(graph: Graph, embedding: Embedding) -> bool:
