@@ -24,11 +24,7 @@ if TYPE_CHECKING:
         ],
     ),
     ("Clusters", [groups.K, groups.ESTIMATOR, groups.METHOD, *groups.FITTING]),
-    groups.FILE,
-    groups.COLUMNS,
-    groups.GRAPH,
-    groups.EMBEDDING,
-    groups.RESOURCES,
+    *groups.PIPELINE,
 )
 def main(
     job: "Job",

@@ -26,11 +26,7 @@ if TYPE_CHECKING:
             *groups.FITTING,
         ],
     ),
-    groups.FILE,
-    groups.COLUMNS,
-    groups.GRAPH,
-    groups.EMBEDDING,
-    groups.RESOURCES,
+    *groups.PIPELINE,
 )
 def main(
     job: "Job",

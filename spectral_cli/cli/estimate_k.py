@@ -13,11 +13,7 @@ if TYPE_CHECKING:
     "estimate-k",
     ("Output", [groups.output("Default: stdout."), groups.FORMAT, *groups.REPORTING]),
     ("Choosing k", [groups.ESTIMATOR]),
-    groups.FILE,
-    groups.COLUMNS,
-    groups.GRAPH,
-    groups.EMBEDDING,
-    groups.RESOURCES,
+    *groups.PIPELINE,
 )
 def main(job: "Job", estimator: tuple[list[str], ...]) -> None:
     """Say how many clusters there are.

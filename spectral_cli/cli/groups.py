@@ -172,3 +172,4 @@ SCHEDULER = option(
     "--scheduler", "ADDRESS|FILE", "Read and label blocks of rows on a Dask cluster."
 )
 RESOURCES: Group = ("Resources", [SEED, *BUDGETS, SCHEDULER])
+PIPELINE = (FILE, COLUMNS, GRAPH, EMBEDDING, RESOURCES)

@@ -30,11 +30,7 @@ _KINDS = ("clusters", "spectrum", "affinity", "embedding", "k")
         ],
     ),
     ("Clusters", [groups.K, groups.ESTIMATOR, groups.METHOD, *groups.FITTING]),
-    groups.FILE,
-    groups.COLUMNS,
-    groups.GRAPH,
-    groups.EMBEDDING,
-    groups.RESOURCES,
+    *groups.PIPELINE,
 )
 def main(
     job: "Job", kind: str, dims: str, k: int | None, estimator: tuple[list[str], ...], method: str

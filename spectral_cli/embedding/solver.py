@@ -1,10 +1,11 @@
 """The smallest eigenpairs of a symmetric matrix with eigenvalues in [0, 2]."""
 
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 from scipy.sparse import csgraph
 
 from spectral_cli import resources
@@ -22,29 +23,29 @@ _CACHED_NODES = 30_000
 _LAST_RESORT_NODES = 8000  # a dense solve of this size takes about a minute
 
 
-def smallest_pairs(
-    matrix: Sparse,
-    null: Array,
-    known: Matrix,
-    dimension: float,
-    tolerance: float,
-    rng: np.random.Generator,
-    counts: list[int],
-) -> Pairs:
-    """The first eigenpairs, found up to each of `counts` in turn.
+@dataclass(frozen=True)
+class Problem:
+    matrix: Sparse
+    null: Array  # the smoothest vector
+    known: Matrix  # exact null vectors, as columns
+    dimension: float
+    tolerance: float
 
-    `null` is the smoothest vector, and `known` holds exact null vectors as columns.
-    """
-    size, order = matrix.shape[0], None
-    if dimension <= MESH_DIMENSION and size > _CACHED_NODES and _is_scattered(matrix):
+
+def smallest_pairs(problem: Problem, counts: list[int], rng: np.random.Generator) -> Pairs:
+    """The first eigenpairs, found up to each of `counts` in turn."""
+    matrix, size, back = problem.matrix, len(problem.null), None
+    if problem.dimension <= MESH_DIMENSION and size > _CACHED_NODES and _is_scattered(matrix):
         order = csgraph.reverse_cuthill_mckee(matrix, symmetric_mode=True)
-        matrix, null, known = matrix[order], null[order], known[order]
-        matrix.indices = (back := np.argsort(order).astype(matrix.indices.dtype))[matrix.indices]
-        matrix.has_sorted_indices = False
-    solver = _Solver(matrix, null, known, dimension, tolerance, rng)
+        matrix, back = matrix[order], np.argsort(order).astype(matrix.indices.dtype)
+        matrix = sparse.csr_array((matrix.data, back[matrix.indices], matrix.indptr), matrix.shape)
+        problem = replace(
+            problem, matrix=matrix, null=problem.null[order], known=problem.known[order]
+        )
+    solver = _Solver(problem, rng)
     for count in counts:
         pairs = solver.smallest(min(count, size))
-    return pairs if order is None else Pairs(pairs.values, pairs.vectors[back], pairs.residuals)
+    return pairs if back is None else replace(pairs, vectors=pairs.vectors[back])
 
 
 def _is_scattered(matrix: Sparse) -> bool:
@@ -57,18 +58,11 @@ def _is_scattered(matrix: Sparse) -> bool:
 class _Solver:
     """Finds eigenpairs in ascending order; asking for more never changes those already found."""
 
-    def __init__(
-        self,
-        matrix: Sparse,
-        null: Array,
-        known: Matrix,
-        dimension: float,
-        tolerance: float,
-        rng: np.random.Generator,
-    ) -> None:
-        self.size, self.null, self.dimension = matrix.shape[0], null, dimension
+    def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
+        matrix, known = problem.matrix, problem.known
+        self.size, self.null, self.dimension = matrix.shape[0], problem.null, problem.dimension
         self.matrix: Any = matrix.toarray() if matrix.nnz > self.size**2 / 4 else matrix
-        self.tolerance, self.rng = tolerance, rng
+        self.tolerance, self.rng = problem.tolerance, rng
         self.found = Pairs(np.zeros(known.shape[1]), known, np.zeros(known.shape[1]))
         self._spare = np.empty((self.size, 0))
 

@@ -15,7 +15,7 @@ from spectral_cli.arrays import (
     row_sums,
     with_values,
 )
-from spectral_cli.embedding.solver import MESH_DIMENSION, smallest_pairs
+from spectral_cli.embedding.solver import MESH_DIMENSION, Problem, smallest_pairs
 from spectral_cli.graph import topology
 from spectral_cli.graph.graph import Graph
 from spectral_cli.options import EmbedOptions
@@ -115,8 +115,8 @@ def spectrum(
     if not tau and laplacian != "affinity":
         known = null_vectors(topology.components(weights), null, counts[-1])
     limit = float(np.clip(tolerance / scale, 1e-11, tolerance))
-    rng = generator(seed, "embedding")
-    pairs = smallest_pairs(matrix, null, known, dimension, limit, rng, counts)
+    problem = Problem(matrix, null, known, dimension, limit)
+    pairs = smallest_pairs(problem, counts, generator(seed, "embedding"))
 
     values = scale * (1 - pairs.values if laplacian == "affinity" else pairs.values.clip(0))
     vectors = pairs.vectors / null[:, None] if laplacian == "random-walk" else pairs.vectors

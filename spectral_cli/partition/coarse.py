@@ -78,8 +78,6 @@ def leading_vectors(weights: Matrix, count: int) -> Matrix:
 
 def vote(weights: Sparse, labels: Labels, rounds: int) -> Labels:
     """Let each boundary node take its neighbours' commonest label, as long as no group vanishes."""
-    if not rounds:
-        return labels
     count = int(labels.max()) + 1
     small = narrowed(labels)
     voters = _marked(weights.indices[crossing(weights, labels)], len(labels))

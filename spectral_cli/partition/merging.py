@@ -4,20 +4,29 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from spectral_cli.arrays import Array, Labels, Matrix, compact
+from spectral_cli.arrays import Array, Labels, Matrix, Sparse, compact
 from spectral_cli.geometry.lloyd import groups_of
 from spectral_cli.geometry.nearest import distances
 from spectral_cli.graph.graph import SMALLEST_CLUSTER
+from spectral_cli.partition.coarse import contract
 
 _MOST_LINKED = _LINKED_POINTS = 2000
 
 
-def merge(between: Matrix, sizes: Array, k: int, power: float = 1.0) -> Labels:
+def piece_counts(k: int) -> list[int]:
+    """k, 2k and 3k; with very many clusters a hundred more pieces are enough."""
+    return [k, k + min(k, 50), k + min(2 * k, 100)]
+
+
+def merge_pieces(
+    weights: Sparse, pieces: Labels, mass: Array, k: int, power: float = 1.0
+) -> Labels:
     """Join the pair with the largest cut^power / (volᵢ · volⱼ), islands first.
 
     A power below 1 favours clusters of even size.
     """
-    between, sizes, count = between.copy(), sizes.astype(float), len(sizes)
+    between, sizes = contract(weights, pieces), np.bincount(pieces, mass).astype(float)
+    count = len(sizes)
     volumes = np.maximum(between.sum(axis=1), 1e-100)
     labels, alive = np.arange(count), np.ones(count, bool)
     pull = between**power / volumes / volumes[:, None]
@@ -36,7 +45,7 @@ def merge(between: Matrix, sizes: Array, k: int, power: float = 1.0) -> Labels:
         alive[b], labels[labels == b] = False, a
         pull[a] = pull[:, a] = np.where(alive, between[a] ** power / volumes / volumes[a], -1)
         pull[b] = pull[:, b] = pull[a, a] = -1
-    return compact(labels)
+    return compact(labels)[pieces]
 
 
 def group_components(component: Labels, k: int, points: Matrix | None, mass: Array) -> Labels:

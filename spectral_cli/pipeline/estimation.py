@@ -86,7 +86,7 @@ def _estimate(run: Run, name: str) -> Estimate:
         graph, embedding = run.graph, run.embedding
         with progress.step("Choosing k"):
             if run.rounds_by_itself:
-                run.rounder.prepare(min(run.max_k, len(graph.mass)))
+                run.rounder.contractions(min(run.max_k, len(graph.mass)))
             return automatic.automatic(graph, embedding, evidence_of(run))
     rng, facts = generator(run.seed, name), run.data.facts
     features = run.data.points(f"--estimator {name}")
