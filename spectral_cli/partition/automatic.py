@@ -85,7 +85,8 @@ class Rounder:
         if self._noisy and contracted and not self.is_clean(best.labels, k):
             labels = consensus(graph.main, self._lengths["rank"], graph.mass, k, self.seed)
             if (cost := self.cost(labels, k)) < best.cost + math.log(2):
-                return Candidate(labels, f"consensus of {draws(k)} contractions", cost)
+                how = f"consensus of {draws(len(graph.mass), k)} contractions"
+                return Candidate(labels, how, cost)
         return best
 
     def candidates(self, k: int) -> list[Candidate]:

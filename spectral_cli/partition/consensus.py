@@ -18,9 +18,9 @@ _EVENNESS = 0.45  # the power of the cut in merging
 _DIFFUSION_STEPS = 4
 
 
-def draws(k: int) -> int:
-    """Eight, but the overlaps of all their pieces must stay small enough to solve densely."""
-    return max(3, min(8, 1400 // piece_counts(k)[-1]))
+def draws(nodes: int, k: int) -> int:
+    """More where they are cheap; the overlaps of all their pieces are solved densely."""
+    return max(3, min(16 if nodes <= 30_000 else 8, 900 // piece_counts(k)[-1]))
 
 
 def consensus(weights: Sparse, lengths: Sparse, mass: Array, k: int, seed: int) -> Labels:
@@ -34,7 +34,7 @@ def consensus(weights: Sparse, lengths: Sparse, mass: Array, k: int, seed: int) 
         np.fill_diagonal(between, 0)  # so that a tight clump of one cell cannot be a cluster
         return qr_then_lloyd(coarse.leading_vectors(between + 1e-9, pieces))[cells]
 
-    opinions = np.column_stack(parallel.each(opinion, range(draws(k))))
+    opinions = np.column_stack(parallel.each(opinion, range(draws(len(mass), k))))
     first, pattern = distinct_rows(opinions)
     counts = np.bincount(pattern).astype(float)
     members = sparse.hstack([membership(o, o.max() + 1) for o in opinions[first].T]).tocsr()
@@ -47,7 +47,7 @@ def consensus(weights: Sparse, lengths: Sparse, mass: Array, k: int, seed: int) 
         labels = qr_then_lloyd(places[:, :count], counts)[pattern]
         return merge_pieces(weights, labels, mass, k, _EVENNESS)
 
-    # One wrong merge costs a whole class, and three cuts seldom make the same one.
-    found = parallel.each(merged, [*piece_counts(k)[1:], most])
+    # One wrong merge costs a whole class, and several cuts seldom make the same one.
+    found = parallel.each(merged, np.linspace(k, most, 7 if k <= 100 else 4).astype(int)[1:])
     agreed = [sum(nmi(crosstab(one, other, k, k)) for other in found) for one in found]
     return coarse.diffuse(weights, found[int(np.argmax(agreed))], _DIFFUSION_STEPS)

@@ -77,7 +77,7 @@ def automatic(graph: Graph, embedding: Embedding, evidence: Evidence) -> Estimat
 
 def _overlapping_blobs(k: int, ranked: list[Candidate], evidence: Evidence) -> int:
     """k, or a finer count of Gaussian blobs that overlap too much to give a clear step."""
-    finer = [c.k for c in ranked if c.k > k and c.step > 0.1 and (c.valley or 0) > 1]
+    finer = [c.k for c in ranked if c.k > k and c.step > 0.15 and (c.valley or 0) > 1]
     scores = parallel.each(evidence.blob_bic, finer)
     if math.isfinite(top := max(scores, default=-math.inf)) and top > evidence.gaussian_bic(k):
         return finer[scores.index(top)]
