@@ -61,5 +61,7 @@ class Graph:
             self.weights and all(shapes) and self.node_of_row.shape == self.island_of_row.shape
         ):
             raise ValueError("the graph's parts differ in size")
-        if self.node_of_row.shape != (rows,) or np.max(self.node_of_row) >= nodes:
+        if self.node_of_row.shape != (rows,) or not (
+            -1 <= self.node_of_row.min() <= self.node_of_row.max() < nodes
+        ):
             raise ValueError("the graph does not match its rows")

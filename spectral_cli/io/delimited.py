@@ -134,12 +134,8 @@ class TextPart:
             return None
 
     def _records(self, data: bytes) -> Iterator[layout.Record]:
-        try:
-            text = data.decode()
-        except UnicodeDecodeError as error:
-            line = len(data[: error.start + 1].splitlines())
-            raise layout.not_utf8(self.source.name, self._lines_above() + line) from error
-        return layout.records(layout.split_lines(text), self.form.delimiter, len(self.form.names))
+        lines = layout.text_lines(data, self.source.name, self._lines_above)
+        return layout.records(lines, self.form.delimiter, len(self.form.names))
 
     def _tidied(self, data: bytes) -> bytes:
         """Only the rows that hold data, each with as many cells as the table has columns."""

@@ -1,10 +1,11 @@
 """How a text table is laid out, read from its first lines: separator, decimal mark and header."""
 
+import codecs
 import csv
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from spectral_cli.errors import InputError, counted, quoted
@@ -49,8 +50,18 @@ class Record:
     cells: list[str]
 
 
-def split_lines(text: str) -> list[str]:
-    return _LINE.findall(text)
+def text_lines(data: bytes, name: str, lines_above: Callable[[], int]) -> list[str]:
+    """Lines with their ends. A NUL is no text either: UTF-16 is full of them."""
+    try:
+        if (fault := data.find(b"\0")) < 0:
+            return _LINE.findall(data.decode())
+    except UnicodeDecodeError as error:
+        fault = error.start
+    line = lines_above() + len(data[: fault + 1].splitlines())
+    raise InputError(
+        f"{name}, line {line}: this is not UTF-8 text. If it is a text table, "
+        "give its encoding, such as --encoding cp1252 or --encoding utf-16."
+    )
 
 
 def records(lines: list[str], delimiter: str, width: int | None = None) -> Iterator[Record]:
@@ -88,13 +99,7 @@ def _is_filler(line: str, delimiter: str, width: int | None) -> bool:
 
 def detect(head: bytes, name: str, options: FileOptions) -> Layout:
     """The layout of a table that starts with these whole lines."""
-    try:
-        text = head.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise not_utf8(name, len(head[: error.start + 1].splitlines())) from error
-    if "\0" in text[:1000]:
-        raise not_utf8(name, 1)
-    lines = split_lines(text)
+    lines = text_lines(head.removeprefix(codecs.BOM_UTF8), name, lambda: 0)
     skipped = options.skip_rows
     declared = re.fullmatch(r"sep=(.)\s*", lines[skipped]) if skipped < len(lines) else None
     visible = [""] * (skipped + bool(declared)) + lines[skipped + bool(declared) :]
@@ -126,13 +131,6 @@ def detect(head: bytes, name: str, options: FileOptions) -> Layout:
         kinds=kinds,
         body_offset=len(head) - len("".join(lines[body:]).encode()),
         lines_above=first.first_line,
-    )
-
-
-def not_utf8(name: str, line: int) -> InputError:
-    return InputError(
-        f"{name}, line {line}: this is not UTF-8 text. If it is a text table, "
-        "give its encoding, such as --encoding cp1252 or --encoding utf-16."
     )
 
 

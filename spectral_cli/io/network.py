@@ -89,6 +89,7 @@ def read_edges(table: Table, options: ColumnOptions) -> Network:
     matrix = sparse.csr_array(
         (values[kept].astype(np.float64), (tails[kept], heads[kept])), shape=(len(names),) * 2
     )
+    matrix.sum_duplicates()
     if blank >= 0:
         real = np.delete(np.arange(len(names)), blank)
         names, matrix = names.take(real), matrix[real][:, real]
