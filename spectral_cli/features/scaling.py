@@ -33,7 +33,9 @@ def choose_scaling(
     if kind == "range":
         low = values.min(axis=0).astype(float)
         return Scaling(kind, "as asked", low, _nonzero(values.max(axis=0) - low))
-    sample = subsample(values, max(2000, 400_000 // max(values.shape[1], 1)), rng).astype(float)
+    width = values.shape[1]
+    rows = max(400_000 // width, min(2000, 2_000_000 // width), 300)
+    sample = subsample(values, rows, rng).astype(float)
     ordered = np.sort(sample.T.copy(), axis=1)
     middle = ordered[:, len(sample) // 2].copy()
     unscaled = (middle if centre else np.zeros_like(middle), np.ones_like(middle))

@@ -19,5 +19,5 @@ def entropy(points: Matrix, rng: np.random.Generator) -> float:
         return -math.inf
     lengths = Search(points).query(subsample(points, 2000, rng), _NEIGHBOUR + 1)[0][:, -1]
     ball = width / 2 * math.log(math.pi) - math.lgamma(width / 2 + 1)
-    spacing = width * float(np.log(lengths + 1e-300).mean())
+    spacing = width * float(np.log(lengths.astype(float) + 1e-300).mean())
     return math.log(total - 0.5) - _DIGAMMA_OF_NEIGHBOUR + ball + spacing

@@ -36,12 +36,12 @@ def smallest(values: Matrix, count: int) -> Array:
     return members[rows, smallest(values.ravel().take(members + rows * width), count)]
 
 
-def distances(queries: Matrix, points: Matrix, p: int = 2) -> Matrix:
-    """Every Euclidean (p = 2) or Manhattan (p = 1) distance."""
-    if p == 1:
+def distances(queries: Matrix, points: Matrix, p: int = 2, precise: bool = False) -> Matrix:
+    """Every Euclidean (p = 2) or Manhattan (p = 1) distance; `precise` even in tiny ones."""
+    if p == 1 or precise:
         from scipy.spatial.distance import cdist
 
-        return cdist(queries, points, "cityblock")
+        return cdist(queries, points, "cityblock" if p == 1 else "euclidean")
     squares = queries @ (-2 * points.T)
     squares += squared_norms(points)
     squares += squared_norms(queries)[:, None]
@@ -61,9 +61,16 @@ class Search:
         return cKDTree(self.points, leafsize=12, balanced_tree=False)
 
     @cached_property
+    def _origin(self) -> Array:
+        """A place among the points: measured from it, their products keep more digits."""
+        some = np.sort(self.points[:: 1 + len(self.points) // 16], axis=0)
+        return some[len(some) // 2]
+
+    @cached_property
     def _factors(self) -> Matrix:
         # (x, 1) · (-2y, |y|²) is |x - y|² less a constant of x: one product ranks all the points.
-        return np.column_stack([-2 * self.points, squared_norms(self.points)]).T
+        points = self.points - self._origin
+        return np.column_stack([-2 * points, squared_norms(points)]).T
 
     def query(self, queries: Matrix, count: int = 1) -> tuple[Matrix, Array]:
         """Distances and positions of each query's `count` nearest points, nearest first."""
@@ -92,7 +99,7 @@ class Search:
             scores = distances(queries, self.points, 1)
         else:
             padded = np.ones((len(queries), queries.shape[1] + 1), self.points.dtype)
-            padded[:, :-1] = queries
+            np.subtract(queries, self._origin, out=padded[:, :-1])
             scores = padded @ self._factors
         found = smallest(scores, count)
         # Measured again, because the product loses the digits of small distances.

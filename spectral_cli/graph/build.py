@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from spectral_cli import resources
 from spectral_cli.arrays import Matrix, Sparse, generator, spread_sample, subsample
 from spectral_cli.errors import InputError
 from spectral_cli.geometry.nearest import exact_neighbours
@@ -20,6 +21,7 @@ from spectral_cli.options import GraphOptions
 LONG_TABLE = 25_000  # rows, above which anchors are tried
 _TRIAL_ROWS, _TRIAL_ANCHORS = 12_000, 400
 _ANCHOR_NEIGHBOURS = 12
+_LINK_BYTES = 100  # for each neighbour of each row, through building the graph and cutting it
 _OUTLYING = 5  # widths from its anchor, beyond which a row joins no anchors
 
 
@@ -49,6 +51,8 @@ def table_graph(
 ) -> Graph:
     """The graph of a table's fitted rows, whose first `numeric` features are numbers."""
     options, rng = options.resolved(), generator(seed, "graph")
+    if features.shape[1] < (least := {"cosine": 2, "correlation": 3}.get(options.metric, 1)):
+        raise InputError(f"--metric {options.metric} needs at least {least} columns.")
     if options.needs_every_row:
         space = Space(options.metric)
         return _textbook_graph(Points(space, space.place(features)), options)
@@ -66,6 +70,12 @@ def table_graph(
             not wide or anchors_suffice(_anchor_graph(trial, _TRIAL_ANCHORS, True, wide, rng).main)
         ):
             return _anchor_graph(rows, anchors.DEFAULT_ANCHORS, True, wide, rng)
+    resources.require(
+        features.nbytes
+        + len(rows) * (options.neighbors or weightings.MOST_NEIGHBOURS) * _LINK_BYTES,
+        f"The neighbour graph of {len(rows):,} rows",
+        "Raise --memory, or use --graph anchors.",
+    )
     graph = neighbour_graph(rows, wide, options.neighbors)
     if space.axes is not None:
         how = f"{graph.description}, on {space.axes.shape[1]} principal axes"

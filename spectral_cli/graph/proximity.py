@@ -12,7 +12,7 @@ from spectral_cli.arrays import Array, Labels, Matrix, distinct_rows, entry_rows
 from spectral_cli.errors import InputError
 from spectral_cli.geometry.cells import exact_search, fast_search
 from spectral_cli.geometry.nearest import Search, distances, smallest, without_self
-from spectral_cli.geometry.space import Landmarks, Space
+from spectral_cli.geometry.space import FEW_COLUMNS, Landmarks, Space
 
 
 class Proximity(Protocol):
@@ -60,7 +60,8 @@ class Points:
         return lengths[:, 0], found[:, 0]
 
     def block(self, rows: slice) -> Matrix:
-        return self.space.as_metric(distances(self.points[rows], self.points, self.space.p))
+        few = self.points.shape[1] <= FEW_COLUMNS  # beyond that, a matrix product is much faster
+        return self.space.as_metric(distances(self.points[rows], self.points, self.space.p, few))
 
     @property
     def landmarks(self) -> Landmarks:

@@ -15,6 +15,7 @@ def medoids(points: Matrix, k: int, restarts: int, rng: np.random.Generator) -> 
     """Swaps on a sample find the clusters; each medoid is then improved among all its rows."""
     rows = spread_sample(len(points), max(SWAPPED_ROWS, 5 * k), rng)
     sample = points[rows].astype(float)
+    sample /= np.abs(sample).max() or 1
     apart = distances(sample, sample).astype(np.float32)
     np.fill_diagonal(apart, 0)
     starts = [seeds(sample, k, own) for own in rng.spawn(restarts)]

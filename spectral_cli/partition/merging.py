@@ -57,7 +57,7 @@ def group_components(component: Labels, k: int, points: Matrix | None, mass: Arr
     if points is None or count == k or count > _MOST_LINKED:
         return np.minimum(component, k - 1)
     tails, heads, gaps = _shortest_links(component, points)
-    groups, sizes = np.arange(count), np.bincount(component, mass).astype(float)
+    groups, sizes = np.arange(count), np.bincount(component, mass) + 1e-9
     for _ in range(count - k):
         # Ward's cost, with the gap in place of the distance between means, as shapes may nest.
         a, b = groups[tails], groups[heads]

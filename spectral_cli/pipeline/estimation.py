@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spectral_cli import progress
-from spectral_cli.arrays import Labels, distinct_rows, generator
+from spectral_cli.arrays import Labels, Matrix, distinct_rows, generator
 from spectral_cli.embedding.spectrum import Spectrum, is_network, row_spectrum
 from spectral_cli.options import ESTIMATORS
 from spectral_cli.partition.eigenvectors import round_embedding
@@ -96,7 +96,7 @@ def _estimate(run: Run, name: str) -> Estimate:
         return dataclasses.replace(_on_features(name, points, most, rng), space=space)
 
 
-def _on_features(name: str, points: np.ndarray, most: int, rng: np.random.Generator) -> Estimate:
+def _on_features(name: str, points: Matrix, most: int, rng: np.random.Generator) -> Estimate:
     from spectral_cli.selection import bic, daspec, gap, gmeans, selftuning, xmeans
 
     return {

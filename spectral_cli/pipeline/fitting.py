@@ -126,6 +126,9 @@ def _by_nodes(run: Run, k: int) -> Clustering:
     own = np.flatnonzero((graph.island_of_row >= 0) & (graph.island_of_row < promoted))
     rows = np.append(labels, -1)[graph.node_of_row]
     rows[own] = main + graph.island_of_row[own].astype(int)
+    if graph.route == "textbook" and features is not None:  # there copies are nodes of their own
+        first, sets = distinct_rows(features)
+        rows = rows[first][sets]
     how += f", and {counted(promoted, 'island')}" * (promoted > 0)
     if not graph.landmarks:
         return Clustering("spectral", k, how, rows, None, np.append(margins, 0)[graph.node_of_row])

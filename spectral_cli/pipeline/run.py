@@ -71,7 +71,7 @@ class Run:
     @property
     def embedding(self) -> Embedding:
         if self.built_embedding is None:
-            graph, gap = self.graph, self._gap_wanted or self.rounds_by_itself
+            graph, gap = self.graph, self._gap_wanted or self.graph.automatic
             with progress.step("Finding eigenvectors"):
                 self.built_embedding = embed(graph, self.options.embed, self.max_k, gap, self.seed)
         return self.built_embedding

@@ -81,13 +81,12 @@ def of_cost(run: Run) -> Summary:
     route = likely_route(
         run.options.graph, rows, width, len(encoder.numeric), len(encoder.categories)
     )
-    each_row = {"anchors": 200, "categories": 12 * width, "full": 48 * rows}.get(route, 2000)
+    each_row = {"anchors": 200, "categories": 12 * width, "full": 48 * rows}.get(route, 3000)
+    parsed = 16 * features.size if run.data.table and run.data.table.layout else features.nbytes
+    held = features.nbytes + max(parsed, rows * each_row) + 4 * run.data.facts.rows
     return {
         "route": route,
-        "memory_bytes": resources.LIBRARY_BYTES
-        + 2 * features.nbytes
-        + rows * each_row
-        + 4 * run.data.facts.rows,
+        "memory_bytes": resources.LIBRARY_BYTES + held,
         "memory_budget_bytes": resources.budget.memory,
         "memory_set_by": resources.budget.memory_origin,
         "threads": resources.budget.threads,

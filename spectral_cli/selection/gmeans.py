@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import log_ndtr
 
-from spectral_cli.arrays import Array, Matrix
+from spectral_cli.arrays import Array, Matrix, unit_rows
 from spectral_cli.geometry.lloyd import Fit
 from spectral_cli.selection.estimate import Estimate
 from spectral_cli.selection.splitting import grow
@@ -21,7 +21,8 @@ def anderson_darling(values: Array) -> float:
 
 def g_means(points: Matrix, max_k: int) -> Estimate:
     def merit(members: Matrix, children: Fit) -> float:
-        return anderson_darling(members @ (children.centres[0] - children.centres[1])) - CRITICAL
+        line = unit_rows(children.centres[:1] - children.centres[1:])[0]
+        return anderson_darling(members @ line) - CRITICAL
 
     k, curve = grow(points, max_k, merit)
     curve = {count: value + CRITICAL for count, value in curve.items()}
