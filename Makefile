@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 DEMO := build/demo
 BENCH = $(if $(DATA),--data $(DATA)) $(if $(ONLY),--only '$(ONLY)')
 
-.PHONY: demo test lint bench scale quality estimators clean
+.PHONY: demo test lint bench scale threads quality estimators clean
 .PRECIOUS: $(VENV)/.with-%
 
 demo: $(VENV)/.installed
@@ -27,7 +27,7 @@ lint: $(VENV)/.with-lint $(VENV)/.with-test
 bench: $(VENV)/.with-bench
 	$(BIN)/python -m benchmarks.speed $(BENCH)
 
-scale quality estimators: $(VENV)/.with-bench
+scale threads quality estimators: $(VENV)/.with-bench
 	$(BIN)/python -m benchmarks.$@ $(BENCH)
 
 clean:

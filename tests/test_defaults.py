@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.cluster import KMeans
 
 from benchmarks import inputs, shapes
 from tests.helpers import IRIS, PENGUINS, SAMPLES, ari, blobs, cluster, report, save, spectral
@@ -139,6 +140,12 @@ def test_long_thin_coordinates(rows, shape):
         "one column": 7 * truth[:, None] + noise[:, :1],
     }[shape]
     assert ari(truth, cluster(points, "-k", 3)) > 0.98
+
+
+def test_overlapping_blobs_in_many_columns_are_cut_as_well_as_by_k_means():
+    points, truth = blobs(2000, 80, k=4, apart=2.3)
+    theirs = ari(truth, KMeans(4, n_init=10, random_state=0).fit_predict(points))
+    assert theirs < 0.99 and ari(truth, cluster(points, "-k", 4)) > theirs - 0.04
 
 
 def test_principal_component_scores_are_not_rescaled():

@@ -11,6 +11,7 @@ from spectral_cli.graph.outliers import find_strays, usual_spacing
 
 DEFAULT_ANCHORS = 2000
 TIES = 3
+OUTLYING = 5  # widths from its anchor, beyond which a row is an outlier
 _ROWS_PER_ANCHOR = 10  # used to place them
 
 

@@ -22,7 +22,6 @@ LONG_TABLE = 25_000  # rows, above which anchors are tried
 _TRIAL_ROWS, _TRIAL_ANCHORS = 12_000, 400
 _ANCHOR_NEIGHBOURS = 12
 _LINK_BYTES = 100  # for each neighbour of each row, through building the graph and cutting it
-_OUTLYING = 5  # widths from its anchor, beyond which a row joins no anchors
 
 
 def likely_route(
@@ -149,7 +148,7 @@ def _anchor_graph(
     usual = np.median(widths) or np.median(lengths[:, -1]) / 2
     widths = np.clip(widths, usual / 4, None) if automatic else np.maximum(widths, usual)
     ties = anchors.tie_weights(lengths, found, widths)
-    outliers = lengths[:, 0] > _OUTLYING * widths[found[:, 0]]
+    outliers = lengths[:, 0] > anchors.OUTLYING * widths[found[:, 0]]
     weights = {"anchors": _shared_rows(ties[~outliers] if automatic and outliers.any() else ties)}
     mass = np.bincount(found[:, 0], minlength=len(points))
     if automatic and not wide and len(points) > 1:

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from spectral_cli.arrays import Array, Labels, Matrix, Sparse
 from spectral_cli.geometry.space import Landmarks
 from spectral_cli.graph.anchors import tie_to_anchors

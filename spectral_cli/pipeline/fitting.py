@@ -8,10 +8,8 @@ from spectral_cli import progress
 from spectral_cli.arrays import (
     Array,
     Labels,
-    Matrix,
     distinct_rows,
     generator,
-    spread_sample,
     unit_rows,
 )
 from spectral_cli.errors import InputError, counted
@@ -19,11 +17,10 @@ from spectral_cli.geometry.lloyd import means
 from spectral_cli.geometry.space import Landmarks
 from spectral_cli.options import EmbedOptions
 from spectral_cli.partition import coarse
-from spectral_cli.partition.automatic import Candidate
 from spectral_cli.partition.baselines import fit_baseline
 from spectral_cli.partition.eigenvectors import round_embedding
 from spectral_cli.partition.mixture import Mixture
-from spectral_cli.partition.polish import gaussian_polishes
+from spectral_cli.partition.polish import polish
 from spectral_cli.partition.rounding import round_vectors
 from spectral_cli.partition.rules import Centres, LevelCentres, NearestNodes, Rule
 from spectral_cli.pipeline.coordinates import node_coordinates
@@ -31,8 +28,6 @@ from spectral_cli.pipeline.estimation import evidence_of
 from spectral_cli.pipeline.run import Run
 from spectral_cli.selection import automatic
 
-_POLISHED_ROWS = 10_000
-_RIVAL_COST = 0.7  # a partition with up to twice the best cut may start the polish
 _WIDE_VOTERS = 5
 
 
@@ -114,9 +109,11 @@ def _by_nodes(run: Run, k: int) -> Clustering:
     elif run.rounds_by_itself:
         best = run.rounder.partition(main)
         labels, how = best.labels, best.origin
-        if polished := _polished(run, best, main):
+        if features is not None and (
+            polished := polish(run.rounder, best, features, run.data.sampled)
+        ):
             mixture, labels, how = *polished, f"{how}, Gaussian polish"
-            if graph.route == "anchors" and features is not None and not promoted:
+            if graph.tied and not promoted:
                 return Clustering("spectral", k, how, mixture.label(features), mixture)
     else:
         labels = round_embedding(graph, run.embedding, main, assign, run.seed)
@@ -165,26 +162,3 @@ def _promoted_islands(run: Run, k: int) -> int:
         return 0
     without = automatic.weigh(k, steps.get(k, 0), evidence_of(own).valley(k))
     return groups if without.strength < 0.3 else 0
-
-
-def _polished(run: Run, best: Candidate, k: int) -> tuple[Mixture, Labels] | None:
-    """A mixture of the features and its labels for the nodes, if it keeps the cut about as low."""
-    graph, features, rounder = run.graph, run.data.features, run.rounder
-    if graph.wide or features is None or not graph.landmarks or rounder.is_clean(best.labels, k):
-        return None
-    if graph.landmarks.space.metric != "euclidean":
-        return None
-    rng, inside = generator(run.seed, "polish"), np.flatnonzero(graph.island_of_row < 0)
-    size = max(_POLISHED_ROWS, min(150 * k, 15_000 + 15 * k))
-    rows = inside[spread_sample(len(inside), size, rng)]
-    starts = [
-        candidate.labels[graph.node_of_row[rows]]
-        for candidate in rounder.candidates(k)
-        if candidate.cost < best.cost + _RIVAL_COST
-    ]
-    nodes: Matrix = graph.landmarks.points * (graph.landmarks.space.unit or 1)
-    for mixture, allowance in gaussian_polishes(features[rows], starts, k, rng):
-        better = mixture.label(nodes)
-        if rounder.cost(better, k) < best.cost + allowance:
-            return mixture, better
-    return None
