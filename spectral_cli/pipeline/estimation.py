@@ -27,7 +27,7 @@ _LIMITS = {
     "daspec": (1500, 50),
     "selftuning": (1500, 50),
 }
-_LARGE_NETWORK, _ROUGH_TOLERANCE = 50_000, 5e-3
+_LARGE_NETWORK, _ROUGH_TOLERANCE = 50_000, 1e-2
 
 
 @dataclass(frozen=True)
