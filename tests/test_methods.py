@@ -82,9 +82,15 @@ def test_compare_has_a_row_for_each_method_and_k_and_names_no_winner():
     assert "favour round clusters" in shown[-1] and max(map(len, shown)) <= 80
 
 
-def test_outside_labels_are_scored_as_given():
+@pytest.mark.parametrize("form", ["shuffled", "appended", "pandas", "bare"])
+def test_outside_labels_are_scored_as_given(form):
     labels = spectral("cluster", PENGUINS, "-k", 3, "--method", "gmm").table
-    labels.sample(frac=1, random_state=0).to_csv("theirs.csv", index=False)
+    {
+        "shuffled": labels.sample(frac=1, random_state=0),
+        "appended": pd.read_csv(PENGUINS).assign(cluster=labels["cluster"]),
+    }.get(form, labels["cluster"]).to_csv(
+        "theirs.csv", index=form == "pandas", header=form != "bare"
+    )
     table = scores(PENGUINS, "-k", 3, "--labels", "theirs.csv").set_index("method")
     same = ["wcss", "wcmd", "silhouette", "ncut"]
     assert table.loc["given", same].tolist() == pytest.approx(table.loc["gmm", same].tolist())

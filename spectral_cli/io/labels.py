@@ -72,6 +72,16 @@ def _label_table(sources: list[Source], ids: Texts) -> Table:
     return open_table(sources, FileOptions(header=True)) if named else table
 
 
+def _in_row_order(keys: Texts) -> bool:
+    """Whether a first column holds no row numbers to join by: it is data, or pandas' own index."""
+    try:
+        numbers = keys.cast(pa.int64()).to_numpy()
+    except pa.ArrowInvalid:
+        return True
+    counting = np.array_equal(numbers, np.arange(len(numbers)))
+    return counting or len(np.unique(numbers)) < len(numbers)
+
+
 def join_labels(
     sources: list[Source], column: str | None, flag: str, ids: Texts, id_name: str
 ) -> Coded:
@@ -95,7 +105,7 @@ def join_labels(
     labels = concatenate(encode(block.texts[value]) for block in blocks)
     keys = pc.utf8_trim_whitespace(pa.concat_arrays([block.texts[key] for block in blocks]))
     ids = pc.utf8_trim_whitespace(ids)
-    if key == value or keys.equals(ids):
+    if key == value or keys.equals(ids) or (id_name == "row" and _in_row_order(keys)):
         if len(keys) != len(ids):
             raise InputError(
                 f"{table.name} has {len(keys):,} labels and no id column, for {len(ids):,} rows."
