@@ -95,7 +95,8 @@ class Rounder:
             small = self.contractions(k)
             found = [self._grouped(name, k) for name in self.graph.weights if name not in small]
             found += parallel.each(lambda task: self._cut(*task, k), self._tasks(k))
-            self._candidates[k] = sorted(found, key=lambda candidate: candidate.cost)
+            # Rounded, so that among equal partitions the last digits of a sum do not choose.
+            self._candidates[k] = sorted(found, key=lambda candidate: round(candidate.cost, 5))
         return self._candidates[k]
 
     def sketch(self, k: int) -> Labels:
