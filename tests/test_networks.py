@@ -33,6 +33,12 @@ def test_numbered_nodes_keep_their_text():
     assert lines == ["node,cluster", "10,0", "7,0", "007,0"]
 
 
+def test_another_header_that_suggests_edges_is_not_taken_for_a_table():
+    edges = write("edges.csv", "from,to\n1,2\n2,3\n3,1\n")
+    assert "--input-kind edges" in refusal("cluster", edges)
+    assert spectral("cluster", edges, "--input-kind", "edges").table["node"].tolist() == [1, 2, 3]
+
+
 def test_an_island_of_a_network_has_no_cluster():
     result = spectral("cluster", write("edges.csv", NETWORK.read_text() + "x,y\ny,z\n"), "-k", 4)
     assert result.labels[-3:].tolist() == [-1] * 3 and result.labels[:-3].min() == 0

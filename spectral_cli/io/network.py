@@ -13,7 +13,7 @@ from spectral_cli.arrays import Array
 from spectral_cli.errors import InputError, counted, listed, quoted
 from spectral_cli.io.archive import Archive, damage_reported
 from spectral_cli.io.blocks import Block, Request, Texts, as_text
-from spectral_cli.io.layout import AmbiguousHeader
+from spectral_cli.io.layout import EDGE_HEADERS, AmbiguousHeader
 from spectral_cli.io.scan import Scan
 from spectral_cli.io.source import Source
 from spectral_cli.io.table import Table, folded, open_table
@@ -33,6 +33,11 @@ class Network:
 
 def has_edge_header(table: Table) -> bool:
     names = [folded(column.name) for column in table.columns if not column.unnamed]
+    if names[:2] != ["source", "target"] and tuple(names[:2]) in EDGE_HEADERS and len(names) <= 3:
+        raise InputError(
+            f"{table.name} could be an edge list, as its columns are {listed(names)}. "
+            "Say which it is with --input-kind edges or --input-kind table."
+        )
     return names[:2] == ["source", "target"]
 
 

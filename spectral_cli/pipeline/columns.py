@@ -192,7 +192,7 @@ def assign_roles(
         reasons = listed(f"{columns[at].name}: {why}" for at, why in sorted(roles.skipped.items()))
         raise InputError(
             f"{plan.table.name} has no numeric column or category to cluster on ({reasons}). "
-            "Name some with --columns, or check --delimiter."
+            "Name some with --columns, or check --delimiter and --input-kind."
         )
     return roles
 
