@@ -86,7 +86,7 @@ def _aggregates(matrix: Sparse) -> Array:
     strongest = np.zeros(matrix.shape[0])
     np.maximum.at(strongest, rows, pull)
     strong = pull > 0.25 * np.sqrt(strongest[rows] * strongest[matrix.indices])
-    pattern = sparse.csr_array(
+    pattern = sparse.csr_matrix(  # pyamg 5.2 takes no sparse arrays
         (strong.astype(np.float32), matrix.indices.astype(np.intc), matrix.indptr.astype(np.intc)),
         shape=matrix.shape,
     )

@@ -37,10 +37,10 @@ class Page:
 
     def facts(self, pairs: Iterable[tuple[str, str]]) -> None:
         grid = Table.grid(padding=(0, 1))
-        grid.add_column(style="bold", min_width=9, no_wrap=True, overflow="crop")
+        grid.add_column(style="bold", no_wrap=True, overflow="crop")
         grid.add_column(overflow="fold")
         for name, value in pairs:
-            grid.add_row(Text(name), Text(plain(value)))
+            grid.add_row(Text(name.ljust(9)), Text(plain(value)))
         self._console.print(grid)
 
     def table(
