@@ -23,12 +23,12 @@ class CellSearch:
         self._cells = Search(lloyd(sample, subsample(sample, count, rng), steps=4).centres)
         lengths, self._home = (found[:, 0] for found in self._cells.query(points))
         self._members = groups_of(self._home, count)
+        self._sizes = np.bincount(self._home, minlength=count)
         self._radii = np.array([lengths[rows].max(initial=0) for rows in self._members])
 
     def query(self, queries: Matrix, count: int = 1) -> tuple[Matrix, Array]:
         centres = self._cells.points
         home = self._home if queries is self.points else self._cells.query(queries)[1][:, 0]
-        sizes = np.bincount(self._home, minlength=len(centres))
         lengths = np.empty((len(queries), count), self.points.dtype)
         positions = np.empty((len(queries), count), np.int32)
 
@@ -50,7 +50,7 @@ class CellSearch:
             # The cells depend on the query's own cell alone, and not on the other queries.
             apart = np.sqrt(squared_norms(centres - centres[cell]))
             order = np.argsort(apart)
-            enough = int(np.searchsorted(np.cumsum(sizes[order]), count)) + 1
+            enough = int(np.searchsorted(np.cumsum(self._sizes[order]), count)) + 1
             scan(cell, rows, order[: max(enough, 4 if self.exact else PROBED_CELLS)])
             if self.exact:  # by the triangle inequality, no other cell holds a nearer point
                 reach = np.sqrt(squared_norms(queries[rows] - centres[cell])) + lengths[rows, -1]

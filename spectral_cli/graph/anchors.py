@@ -49,21 +49,20 @@ def repair_anchors(
     )
     # In many columns an anchor that k-means left on one noisy row attracts no other.
     kept = ~stray & (sizes >= min(smallest, sizes.mean() / 2))
-    changed = ~kept[found].all(axis=1)
+    changed = np.flatnonzero(~kept[found].all(axis=1))
     anchors, found = anchors[kept], (np.cumsum(kept) - 1)[found]
     if len(anchors) < lengths.shape[1]:
         return anchors, *fast_search(anchors, p).query(points, len(anchors))
-    lengths[changed], found[changed] = fast_search(anchors, p).query(
-        points[changed], found.shape[1]
-    )
+
+    def search_again(rows: Array) -> None:
+        lengths[rows], found[rows] = fast_search(anchors, p).query(points[rows], found.shape[1])
+
+    search_again(changed)
     worst = np.argpartition(-lengths[:, 0], len(points) // 100)[: len(points) // 100]
     extra = _uncovered_groups(points[worst], lengths[worst, 0], p, smallest)
     if len(extra):
         anchors = np.vstack([anchors, extra])
-        changed = Search(extra, p).query(points)[0][:, 0] < lengths[:, -1]
-        lengths[changed], found[changed] = fast_search(anchors, p).query(
-            points[changed], found.shape[1]
-        )
+        search_again(Search(extra, p).query(points)[0][:, 0] < lengths[:, -1])
     return anchors, lengths, found
 
 

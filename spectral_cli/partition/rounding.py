@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import linalg
 
-from spectral_cli.arrays import Array, Labels, Matrix, compact, membership, unit_rows
+from spectral_cli.arrays import Array, Labels, Matrix, compact, membership, squared_norms, unit_rows
 from spectral_cli.geometry.lloyd import lloyd, means
 from spectral_cli.geometry.nearest import Search
 from spectral_cli.partition.baselines import k_centres
@@ -67,7 +67,7 @@ def exactly(labels: Labels, k: int, points: Matrix) -> Labels:
     labels = compact(labels)
     while (count := int(labels.max()) + 1) < k:
         offsets = points - means(points, labels, count)[labels]
-        scatter = np.einsum("ij,ij->i", offsets, offsets)
+        scatter = squared_norms(offsets)
         rows = np.flatnonzero(labels == np.bincount(labels, scatter).argmax())
         side = offsets[rows] @ offsets[rows[scatter[rows].argmax()]] > 0
         if side.all() or not side.any():

@@ -142,8 +142,9 @@ def _noise_edge(graph: Graph, tau: float) -> float:
         return float(share.max() * (1 + math.sqrt(len(degrees) / rows)) ** 2)
     # Wigner's semicircle has twice the root mean square eigenvalue as its radius. In a sparse graph
     # the edge by which a walk came does not count (Kesten and McKay).
-    ends = (degrees + tau)[entry_rows(weights)] * (degrees + tau)[weights.indices]
-    squares = np.bincount(entry_rows(weights), weights.data**2 / ends, len(degrees))
+    tails, raised = entry_rows(weights), degrees + tau
+    ends = raised[tails] * raised[weights.indices]
+    squares = np.bincount(tails, weights.data**2 / ends, len(degrees))
     onward = 1 - 1 / np.maximum(np.diff(weights.indptr), 1)
     unlinked = max(1 - weights.nnz / len(degrees) ** 2, 0.5)  # the mean weight is no noise
     return 2 * math.sqrt(unlinked * np.average(squares * onward, weights=degrees))
