@@ -30,7 +30,9 @@ MODELS = {
 def use(path):
     """The command whose output is kept beside a fixture."""
     if ".model" in path.name:
-        return ["predict", path, path.with_name("table.csv")]
+        own = path.with_name(path.name.split(".")[0].removesuffix("-sampled") + ".table.csv")
+        table = own if own.exists() else path.with_name("table.csv")
+        return ["predict", path, table, *["--confidence"] * ("hash" not in path.name)]
     return ["cluster", path, "-k", 3]
 
 

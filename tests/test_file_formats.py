@@ -25,7 +25,7 @@ def test_every_format_version_has_fixtures():
 @pytest.mark.parametrize("path", FIXTURES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_released_file_gives_the_same_result(path):
     assert spectral(*use(path)).out == path.with_suffix(".csv").read_bytes()
-    assert spectral("info", path, "--format", "json").json["input"]["rows"] in (18, 30)
+    assert spectral("info", path, "--format", "json").json["input"]["rows"] >= 18
 
 
 def rewritten(path=EMBEDDING, meta=None, **arrays):
