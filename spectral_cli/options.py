@@ -1,6 +1,6 @@
 """What a user may choose, grouped by the stage that it belongs to.
 
-A field's name is its flag's. Stage files record these groups, so the names are part of the format.
+A field's name is its flag's.
 """
 
 from dataclasses import dataclass, field, fields, replace
@@ -19,6 +19,8 @@ class FileOptions:
     header: bool | None = None
     skip_rows: int = 0
     encoding: str | None = None
+    sheet: str | None = None
+    transpose: bool = False
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class ColumnOptions:
     categorical: str = "auto"
     scale: str = "auto"
     missing: str = "skip"
+    transform: str = "auto"
 
 
 @dataclass(frozen=True)

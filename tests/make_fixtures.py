@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from spectral_cli.pipeline.envelope import FORMAT_VERSION
+from spectral_cli.formats.envelope import FORMAT_VERSION
 from tests.helpers import DATA, blobs, spectral
 
 TABLE = ["table.csv", "--truth", "kind"]

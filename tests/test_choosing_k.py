@@ -4,8 +4,8 @@ import pytest
 from scipy import stats
 
 from benchmarks import inputs, shapes
+from spectral_cli.estimators.gmeans import anderson_darling
 from spectral_cli.options import ESTIMATORS
-from spectral_cli.selection.gmeans import anderson_darling
 from tests.helpers import DATA, IRIS, PENGUINS, RINGS, blobs, report, save, spectral
 
 

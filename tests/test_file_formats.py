@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spectral_cli.pipeline.envelope import FORMAT_VERSION
+from spectral_cli.formats.envelope import FORMAT_VERSION
 from tests.helpers import DATA, attempt, refusal, spectral, write
 from tests.make_fixtures import use
 

@@ -8,9 +8,10 @@ from sklearn import metrics
 from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
 
+from spectral_cli.baselines.centres import k_centres
+from spectral_cli.baselines.fitting import gaussian_mixture
+from spectral_cli.baselines.medoids import medoids
 from spectral_cli.options import METHODS
-from spectral_cli.partition.baselines import gaussian_mixture, k_centres
-from spectral_cli.partition.medoids import medoids
 from tests.helpers import DATA, IRIS, PENGUINS, SAMPLES, ari, blobs, cluster, report, save, spectral
 
 

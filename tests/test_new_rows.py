@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 
 from benchmarks.inputs import rings
+from spectral_cli.dataset import tables
 from spectral_cli.io import remote
 from spectral_cli.options import METHODS
-from spectral_cli.pipeline import tables
 from tests.helpers import (
     PENGUINS,
     ROOT,

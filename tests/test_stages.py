@@ -67,7 +67,7 @@ def test_public_keys_open_with_numpy_and_scipy(name):
     spectral("embed", "graph.npz", "--max-k", "4", "-o", "embed.npz")
     graph, embedding = sparse.load_npz("graph.npz"), np.load("embed.npz", allow_pickle=False)
     meta = json.loads(str(np.load("graph.npz")["meta"]))
-    assert (meta["kind"], meta["format_version"], meta["seed"]) == ("graph", 1, 0)
+    assert (meta["kind"], meta["format_version"], meta["seed"]) == ("graph", 2, 0)
     if meta["matrix"] == "rows x rows":
         assert abs(graph - graph.T).max() == 0
     else:

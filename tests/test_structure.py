@@ -11,25 +11,28 @@ BASE = {"arrays", "errors", "options", "parallel", "progress", "resources", "__v
 MAY_IMPORT = {
     "io": set(),
     "geometry": set(),
-    "features": {"geometry"},
-    "graph": {"geometry"},
-    "embedding": {"graph"},
     "scores": {"geometry"},
-    "partition": {"geometry", "graph", "embedding", "scores"},
-    "selection": {"geometry", "graph", "embedding", "partition"},
+    "baselines": {"geometry"},
+    "graph": {"geometry"},
+    "embedding": {"geometry", "graph", "baselines"},
+    "method": {"geometry", "graph", "embedding", "baselines", "scores"},
+    "estimators": {"geometry", "graph", "embedding", "baselines"},
+    "explanation": {"geometry", "graph", "embedding", "scores"},
+    "dataset": {"io", "geometry", "graph", "method", "scores"},
 }
-MAY_IMPORT["pipeline"] = set(MAY_IMPORT)
+MAY_IMPORT["formats"] = set(MAY_IMPORT)
+MAY_IMPORT["tasks"] = set(MAY_IMPORT)
 MAY_IMPORT["report"] = set(MAY_IMPORT)
 MAY_IMPORT["cli"] = set(MAY_IMPORT)
 LIBRARY_USERS = {
     "click": {"cli"},
     "rich": {"report"},
     "matplotlib": {"report"},
-    "pyarrow": {"io", "pipeline"},
+    "pyarrow": {"io", "dataset", "tasks"},
     "distributed": {"io"},
     "PIL": {"io"},
     "sklearn": set(),
-    "pandas": set(),
+    "pandas": {"io", "dataset", "explanation", "tasks"},
 }
 
 

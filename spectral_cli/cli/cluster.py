@@ -45,11 +45,13 @@ def main(
     Clusters are numbered from 0, largest first; -1 marks a row that could not be placed.
     """
     from spectral_cli.io.writers import check_table_name, is_parquet, write_table
-    from spectral_cli.pipeline import appending, model_files
-    from spectral_cli.pipeline.estimation import settle_ks
-    from spectral_cli.pipeline.fitting import fit
-    from spectral_cli.pipeline.labelling import label_rows, label_tables
     from spectral_cli.report import summary
+    from spectral_cli.tasks import appending, model_files
+    from spectral_cli.tasks.estimation import settle_ks
+    from spectral_cli.tasks.fitting import fit
+    from spectral_cli.tasks.label_tables import label_tables
+    from spectral_cli.tasks.labelling import label_rows
+    from spectral_cli.tasks.profiles import of_clusters
 
     check_methods(job.options, [method], [k] if k else None, False)
     check_table_name(job.output)
@@ -67,7 +69,7 @@ def main(
 
     def summarise() -> summary.Summary:
         chosen = summary.of_choice(choice) if choice else {"k": k}
-        return chosen | summary.of_stages(run) | {"clusters": summary.of_clusters(run, result)}
+        return chosen | summary.of_stages(run) | {"clusters": of_clusters(run, result)}
 
     tables = label_tables(run.data, result, append, confidence, is_parquet(job.output))
     job.finish(lambda: write_table(job.output, tables, **style), summarise)

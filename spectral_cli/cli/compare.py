@@ -43,10 +43,10 @@ def main(
 
     Lower is better for WCSS, WCMD and the normalised cut; higher for silhouette, ARI and NMI.
     """
-    from spectral_cli.pipeline.comparison import compare
-    from spectral_cli.pipeline.estimation import settle_ks
-    from spectral_cli.pipeline.inputs import read_labels
     from spectral_cli.report import summary
+    from spectral_cli.tasks.comparison import compare
+    from spectral_cli.tasks.estimation import settle_ks
+    from spectral_cli.tasks.inputs import read_labels
 
     methods = list(dict.fromkeys(name for names in method for name in names))
     check_methods(job.options, methods or METHODS, k, True)

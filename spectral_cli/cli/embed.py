@@ -34,9 +34,9 @@ def main(job: "Job", k: int | None) -> None:
     INPUT is a table, a network or a graph file.
     """
     from spectral_cli.io.writers import names_a_table, write_table
-    from spectral_cli.pipeline.coordinates import coordinate_tables
-    from spectral_cli.pipeline.stage_files import save_embedding
     from spectral_cli.report import summary
+    from spectral_cli.tasks.coordinates import coordinate_tables
+    from spectral_cli.tasks.stage_files import save_embedding
 
     check_methods(job.options, ["spectral"], [k] if k else None, True)
     job.start()

@@ -24,8 +24,8 @@ def main(job: "Job", estimator: tuple[list[str], ...]) -> None:
 
     It prints one integer; the evidence goes to stderr. The answer 1 means no clusters were found.
     """
-    from spectral_cli.pipeline.estimation import choose_k
     from spectral_cli.report import summary
+    from spectral_cli.tasks.estimation import choose_k
 
     whole = job.format
     job.start()

@@ -40,7 +40,7 @@ def output(text: str) -> click.Option:
 
 INPUT_KIND = option(
     "--input-kind",
-    ("table", "edges", "affinity", "distances"),
+    ("table", "edges", "bipartite", "affinity", "correlation", "distances"),
     "Default: a table; a source,target header means edges.",
 )
 TEXT = [
@@ -58,6 +58,8 @@ TEXT = [
     ),
     option("--skip-rows", values.COUNT_FROM_ZERO, "Lines to drop above the table."),
     option("--encoding", values.ENCODING, "Such as cp1252 or utf-16. Default: UTF-8."),
+    option("--sheet", "NAME", "Of a workbook, if several sheets hold tables."),
+    option("--transpose", bool, "The columns are the things to cluster, as in genes x samples."),
 ]
 FILE: Group = ("What the file is", [INPUT_KIND, *TEXT])
 
@@ -79,6 +81,11 @@ COLUMNS: Group = (
             "--categorical",
             "auto|all|none|COLS",
             "Which categories count. Default: only if they far outnumber the numeric columns.",
+        ),
+        option(
+            "--transform",
+            ("auto", "none", "log", "rank", "counts"),
+            "What is done to the values before scaling. Default: chosen from the data.",
         ),
         option(
             "--scale",
@@ -111,7 +118,9 @@ GRAPH: Group = (
         ),
         option("--sigma", values.POSITIVE, "The Gaussian kernel's width, in prepared units."),
         option(
-            "--metric", ("euclidean", "manhattan", "cosine", "correlation"), "Default: euclidean."
+            "--metric",
+            ("euclidean", "manhattan", "cosine", "correlation", "haversine"),
+            "Default: euclidean.",
         ),
     ],
 )

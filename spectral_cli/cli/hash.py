@@ -37,9 +37,9 @@ def main(job: "Job", bits: int, save_model: str | None) -> None:
     from spectral_cli.arrays import generator
     from spectral_cli.geometry.hashing import fit_hasher
     from spectral_cli.io.writers import check_table_name, write_table
-    from spectral_cli.pipeline import model_files
-    from spectral_cli.pipeline.hashing import code_tables
     from spectral_cli.report import summary
+    from spectral_cli.tasks import model_files
+    from spectral_cli.tasks.hashing import code_tables
 
     check_table_name(job.output)
     job.start()

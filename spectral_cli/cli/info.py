@@ -23,9 +23,10 @@ def main(job: "Job") -> None:
     spectral info penguins.csv
     spectral info points.embed.npz --format json
     """
+    from spectral_cli.formats import envelope
     from spectral_cli.io.archive import Archive
-    from spectral_cli.pipeline import envelope, model_files
     from spectral_cli.report import formats, summary
+    from spectral_cli.tasks import model_files
 
     _ = job.format
     job.start()

@@ -18,7 +18,7 @@ from spectral_cli.report import formats, meter, terminal
 if TYPE_CHECKING:
     from spectral_cli.io.remote import DaskCluster
     from spectral_cli.io.source import Source
-    from spectral_cli.pipeline.run import Run
+    from spectral_cli.tasks.run import Run
 
 
 def _options(values: dict[str, Any], typed: frozenset[str]) -> Options:
@@ -78,7 +78,7 @@ class Job(contextlib.ExitStack):
 
     @cached_property
     def sources(self) -> "list[Source]":
-        from spectral_cli.pipeline import inputs
+        from spectral_cli.tasks import inputs
 
         sources = inputs.open_sources(self.files, self.options.file.encoding)
         if self._values.get("scheduler"):
@@ -86,7 +86,7 @@ class Job(contextlib.ExitStack):
         return sources
 
     def open(self) -> "Run":
-        from spectral_cli.pipeline.inputs import open_run
+        from spectral_cli.tasks.inputs import open_run
 
         run = open_run(self.sources, self.options, self.remote)
         self.warn(run.data.warnings)

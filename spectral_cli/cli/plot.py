@@ -11,7 +11,7 @@ from spectral_cli.options import DEFAULT_MAX_K
 
 if TYPE_CHECKING:
     from spectral_cli.cli.job import Job
-    from spectral_cli.pipeline.run import Run
+    from spectral_cli.tasks.run import Run
 
 _KINDS = ("clusters", "spectrum", "affinity", "embedding", "k")
 
@@ -48,8 +48,8 @@ def main(
     import io
 
     from spectral_cli.io import output
-    from spectral_cli.pipeline.estimation import choose_k, public_spectrum
     from spectral_cli.report import plots, summary
+    from spectral_cli.tasks.estimation import choose_k, public_spectrum
 
     check_methods(job.options, [method], [k] if k else None, kind != "clusters")
     ending = (
@@ -91,10 +91,10 @@ def _draw_rows(
 ) -> None:
     import numpy as np
 
-    from spectral_cli.pipeline import views
-    from spectral_cli.pipeline.fitting import fit
-    from spectral_cli.pipeline.labelling import label_rows
     from spectral_cli.report import plots
+    from spectral_cli.tasks import views
+    from spectral_cli.tasks.fitting import fit
+    from spectral_cli.tasks.labelling import label_rows
 
     result = label_rows(run.data, fit(run, method, k))
     labels = result.labels[run.data.fitted.positions]

@@ -40,10 +40,10 @@ def main(job: "Job", model: str, append: bool, confidence: bool, scheduler: str 
     from spectral_cli.io.source import Stream
     from spectral_cli.io.table import open_table, stream_table
     from spectral_cli.io.writers import check_table_name, is_parquet, write_table
-    from spectral_cli.pipeline.appending import text_style
-    from spectral_cli.pipeline.model_files import load_model
-    from spectral_cli.pipeline.prediction import Tally, predict_tables
     from spectral_cli.report import summary
+    from spectral_cli.tasks.appending import text_style
+    from spectral_cli.tasks.model_files import load_model
+    from spectral_cli.tasks.prediction import Tally, predict_tables
 
     check_table_name(job.output)
     job.start()

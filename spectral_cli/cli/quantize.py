@@ -43,7 +43,7 @@ def main(job: "Job", k: int, method: str) -> None:
     spectral quantize photo.jpg -k 6 --method spectral -o poster.png
     """
     from spectral_cli.io import images
-    from spectral_cli.pipeline.palettes import quantize
+    from spectral_cli.tasks.palettes import quantize
 
     check_methods(job.options, [method], [k], False)
     if images.image_format(job.output) == "JPEG":

@@ -5,6 +5,7 @@ import math
 from typing import Any
 
 from spectral_cli.errors import counted, listed
+from spectral_cli.report.columns import column_lines
 from spectral_cli.report.tables import Page, number
 from spectral_cli.resources import format_size
 
@@ -20,7 +21,7 @@ def show_input(page: Page, summary: dict[str, Any], whole: bool) -> None:
     size = f"trained on {size}" if stage == "model" else size
     lines.append(("Input", f"{facts['name']}: {size}; {'; '.join([origin, *facts['notes']])}"))
     if whole or not stage:
-        lines += _columns(facts)
+        lines += column_lines(facts)
     if (graph := summary.get("graph")) and (whole or not stage):
         degrees = graph["degrees"]
         shape = (
@@ -54,33 +55,6 @@ def show_input(page: Page, summary: dict[str, Any], whole: bool) -> None:
             ("Source", summary["input_checksum"][:39] + "..."),
         ]
     page.facts(lines)
-
-
-def _columns(facts: dict[str, Any]) -> list[tuple[str, str]]:
-    if "numeric" not in facts:
-        return []
-    lines = [
-        (title, f"{len(facts[key]):,}: {listed(facts[key])} ({override})")
-        for title, key, override in (
-            ("Numeric", "numeric", "--columns"),
-            ("Category", "categorical", "--categorical"),
-        )
-        if facts[key]
-    ]
-    by_reason: dict[str, list[str]] = {}
-    for name, reason in facts["skipped_columns"].items():
-        by_reason.setdefault(reason, []).append(name)
-    skipped = [f"{listed(names)} ({reason})" for reason, names in by_reason.items()]
-    lines += [("Skipped", "; ".join(skipped))] * bool(skipped)
-    if facts["numeric"]:
-        lines.append(("Scaling", "{kind}: {reason} (--scale)".format(**facts["scaling"])))
-    if facts["skipped_rows"]:
-        lines.append(("Missing", f"{counted(facts['skipped_rows'], 'row')} skipped (--missing)"))
-    if facts["filled_cells"]:
-        lines.append(("Missing", f"{counted(facts['filled_cells'], 'cell')} set to the median"))
-    if facts.get("fitted_rows", facts["rows"]) < facts["rows"] - facts["skipped_rows"]:
-        lines.append(("Sample", f"fitted on {facts['fitted_rows']:,} rows from all over the table"))
-    return lines
 
 
 def show_spectrum(page: Page, spectrum: dict[str, Any], k: int | None) -> None:

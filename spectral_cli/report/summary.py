@@ -6,32 +6,15 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from spectral_cli import resources
-from spectral_cli.arrays import Labels, Matrix, subsample
-from spectral_cli.features.encoder import MISSING_LEVEL, Encoder
+from spectral_cli.dataset.description import of_input
+from spectral_cli.formats.schema import Model
 from spectral_cli.geometry.hashing import Hasher
-from spectral_cli.geometry.lloyd import groups_of, medians
 from spectral_cli.graph import topology
 from spectral_cli.graph.build import likely_route
-from spectral_cli.io.labels import Coded
-from spectral_cli.pipeline.comparison import normalised_cuts
-from spectral_cli.pipeline.dataset import Dataset, Facts
-from spectral_cli.pipeline.estimation import Choice, public_spectrum
-from spectral_cli.pipeline.labelling import Labelling
-from spectral_cli.pipeline.model_files import Model
-from spectral_cli.pipeline.run import Run
-from spectral_cli.scores import agreement
+from spectral_cli.tasks.estimation import Choice, public_spectrum
+from spectral_cli.tasks.run import Run
 
 Summary: TypeAlias = dict[str, Any]
-_PROFILE_CELLS = 2_000_000
-
-
-def of_input(name: str, facts: Facts, encoder: Encoder | None) -> Summary:
-    summary = {"name": name, **asdict(facts)}
-    if encoder:
-        summary["numeric"] = encoder.numeric
-        summary["categorical"] = [category.name for category in encoder.categories]
-        summary["scaling"] = {"kind": encoder.scaling.kind, "reason": encoder.scaling.reason}
-    return summary
 
 
 def of_stages(run: Run) -> Summary:
@@ -112,74 +95,3 @@ def of_model(name: str, model: Model) -> Summary:
         "input": of_input(name, model.input, model.encoder) | {"stage": "model"},
         "model": {"method": model.method} | size,
     }
-
-
-def of_clusters(run: Run, result: Labelling) -> Summary:
-    data, clustering = run.data, result.clustering
-    fitted, scores = result.labels[data.fitted.positions], {}
-    summary = {"method": clustering.method, "k": clustering.k, "how": clustering.how}
-    summary |= {
-        "sizes": result.sizes.tolist(),
-        "unlabelled": data.facts.rows - int(result.sizes.sum()),
-    }
-    if clustering.method == "spectral":
-        scores["ncut"] = normalised_cuts(run, [fitted])[0]
-    if data.features is not None:
-        summary |= _profiles(data, fitted, clustering.k)
-    if data.truth:
-        table = agreement.crosstab(
-            result.labels, data.truth.codes, clustering.k, len(data.truth.levels)
-        )
-        if table.any():
-            scores |= {"ari": agreement.ari(table), "nmi": agreement.nmi(table)}
-            summary["crosstab"] = {"classes": data.truth.levels, "counts": table.tolist()}
-    return summary | {"scores": scores}
-
-
-def _profiles(data: Dataset, labels: Labels, k: int) -> Summary:
-    features, encoder, rng = data.points("A profile"), data.encoder, np.random.default_rng(0)
-    assert encoder
-    each = (
-        len(labels)
-        if features.size <= _PROFILE_CELLS
-        else max(200, _PROFILE_CELLS // k // encoder.width)
-    )
-    rows = np.concatenate([subsample(group, each, rng) for group in groups_of(labels, k)])
-    middles = medians(features[rows, : len(encoder.numeric)], labels[rows], k)
-    commonest = {
-        name: _commonest(column, labels, k) for name, column in data.fitted.descriptors.items()
-    }
-    profiles = [
-        {
-            "medians": dict(zip(encoder.numeric, values, strict=True)),
-            "commonest": {name: column[cluster] for name, column in commonest.items()},
-        }
-        for cluster, values in enumerate(_in_own_units(encoder, middles).tolist())
-    ]
-    telling = [encoder.numeric[at] for at in np.argsort(-middles.std(axis=0), kind="stable")]
-    return {
-        "profiles": profiles,
-        "profiles_sampled": data.sampled or len(rows) < len(labels),
-        "most_telling": telling[:12],
-    }
-
-
-def _in_own_units(encoder: Encoder, middles: Matrix) -> Matrix:
-    """Without the last digits, which scaling there and back has disturbed."""
-    values = encoder.original(middles)
-    sizes = np.maximum(np.abs(values).max(axis=0), np.abs(encoder.scaling.offset))
-    units = 10.0 ** (
-        np.ceil(np.log10(np.where(sizes > 0, sizes, 1))) - (6 if encoder.single else 13)
-    )
-    return np.vectorize(lambda value: float(f"{value:.13g}"), otypes=[float])(
-        (values / units).round() * units
-    )
-
-
-def _commonest(column: Coded, labels: Labels, k: int) -> list[Summary]:
-    levels = [*column.levels, MISSING_LEVEL]
-    table = agreement.crosstab(labels, column.codes % np.int64(len(levels)), k, len(levels))
-    return [
-        {"value": levels[row.argmax()], "share": float(row.max() / max(row.sum(), 1))}
-        for row in table
-    ]

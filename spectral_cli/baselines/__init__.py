@@ -1,0 +1,1 @@
+"""The methods that spectral clustering is compared with."""

@@ -1,0 +1,1 @@
+"""From the columns of an input to the features of its rows."""

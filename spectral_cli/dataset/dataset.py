@@ -1,0 +1,131 @@
+"""The input as every stage sees it: facts, the fitted rows in memory, and passes over all rows."""
+
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from spectral_cli.arrays import Array, Matrix
+from spectral_cli.dataset.encoder import Encoder
+from spectral_cli.errors import InputError, counted
+from spectral_cli.io.blocks import Block, Texts, as_text
+from spectral_cli.io.labels import Coded, encode
+from spectral_cli.io.scan import Scan
+from spectral_cli.io.source import Source
+from spectral_cli.io.table import Table
+
+Result = TypeVar("Result")
+_ID_BLOCK = 1 << 17
+
+
+@dataclass(frozen=True)
+class Facts:
+    kind: str  # table, edges, affinity or distances
+    how_read: str
+    rows: int
+    id_name: str
+    skipped_rows: int = 0
+    filled_cells: int = 0
+    skipped_columns: dict[str, str] = field(default_factory=dict)  # each with its reason
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def row_warnings(self) -> list[str]:
+        rows = f"{counted(self.skipped_rows, 'row')} with missing values skipped (cluster -1)"
+        return [f"{rows}; --missing impute would keep them."] * (self.skipped_rows > 0)
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Turns a block into features. It is small, so it can be sent to other processes."""
+
+    encoder: Encoder | None  # None if the blocks hold features already, with NaN in skipped rows
+    numbers: tuple[int, ...] | None = None  # places among the block's numbers; None is all
+    categories: tuple[int, ...] = ()
+    id: int | None = None
+
+    def features(self, block: Block) -> tuple[Matrix, Array]:
+        """The features of the rows that can be used, and which rows those are."""
+        if self.encoder is None:
+            kept = ~np.isnan(block.numbers[:, 0])
+            return block.numbers if kept.all() else block.numbers[kept], kept
+        coded = [encode(block.texts[at]) for at in self.categories]
+        codes = [
+            category.positions(column.levels, column.codes)
+            for category, column in zip(self.encoder.categories, coded, strict=True)
+        ]
+        return self.encoder.encode(block.numbers, codes, self.numbers)
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """What the fitted rows are, beyond their features."""
+
+    positions: Array  # among the input's rows
+    descriptors: dict[str, Coded]  # the categorical columns, whether used or not
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    facts: Facts
+    fitted: Fitted
+    truth: Coded | None = None  # of every row
+    encoder: Encoder | None = None
+    features: Matrix | None = None  # of the fitted rows
+    scan: Scan | None = None
+    reader: Reader = Reader(None)
+    table: Table | None = None  # unless the input is a graph or a stage file
+    sources: list[Source] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def sampled(self) -> bool:
+        return len(self.fitted.positions) < self.facts.rows - self.facts.skipped_rows
+
+    def points(self, purpose: str) -> Matrix:
+        if self.features is None:
+            raise InputError(f"{purpose} needs a table of features, and {self.name} is a graph.")
+        return self.features
+
+    def map(self, function: Callable[[Matrix], Result]) -> Iterator[tuple[Result, Array]]:
+        """`function` of each block's features, and which of the block's rows have features."""
+        assert self.scan
+        return self.scan.map(functools.partial(_on_features, function, self.reader))
+
+    def id_blocks(self) -> Iterator[Any]:
+        """The ids, as Arrow arrays; rows with no id column are counted from 1."""
+        if self.scan and self.reader.id is not None:
+            return self.scan.map(functools.partial(_text_of, self.reader.id))
+        rows = self.facts.rows
+        return (row_numbers(at, min(_ID_BLOCK, rows - at)) for at in range(0, rows, _ID_BLOCK))
+
+    def ids(self) -> Texts:
+        return pa.concat_arrays([as_text(block) for block in self.id_blocks()])
+
+
+def row_numbers(start: int, count: int) -> Any:
+    return pa.array(np.arange(start + 1, start + count + 1))
+
+
+def spread(values: Array, kept: Array, filler: Any) -> Array:
+    """A value for each row, from the values of the kept ones."""
+    if len(values) == len(kept):
+        return values
+    full = np.full((len(kept), *values.shape[1:]), filler, values.dtype)
+    full[kept] = values
+    return full
+
+
+def _on_features(
+    function: Callable[[Matrix], Result], reader: Reader, block: Block, _start: int
+) -> tuple[Result, Array]:
+    features, kept = reader.features(block)
+    return function(features), kept
+
+
+def _text_of(column: int, block: Block, _start: int) -> Texts:
+    return block.texts[column]

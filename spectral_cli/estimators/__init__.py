@@ -1,0 +1,1 @@
+"""The textbook ways to choose the number of clusters, one in each file."""

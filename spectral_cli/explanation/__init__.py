@@ -1,0 +1,1 @@
+"""What the clusters are: their traits, words, typical rows and map."""

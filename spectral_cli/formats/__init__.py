@@ -1,0 +1,1 @@
+"""Stage and model files: their schema, and how older versions are read."""

@@ -1,0 +1,162 @@
+"""What stage and model files hold. The keywords are the stored names, and never change."""
+
+from dataclasses import dataclass
+
+from spectral_cli.arrays import Labels
+from spectral_cli.baselines.centres import Centres
+from spectral_cli.baselines.mixture import Mixture
+from spectral_cli.dataset.dataset import Facts, Fitted
+from spectral_cli.dataset.encoder import Encoder
+from spectral_cli.embedding.spectrum import Embedding, Spectrum
+from spectral_cli.formats import preparation
+from spectral_cli.formats.records import (
+    ARRAY,
+    FLAG,
+    NUMBER,
+    SPARSE,
+    TEXT,
+    WHOLE,
+    added,
+    mapping,
+    nullable,
+    one_of,
+    record,
+)
+from spectral_cli.geometry.hashing import Hasher
+from spectral_cli.geometry.space import Landmarks, Space
+from spectral_cli.graph.graph import Graph
+from spectral_cli.graph.matching import Matching
+from spectral_cli.io.labels import Coded
+from spectral_cli.method.familiarity import Familiarity
+from spectral_cli.method.rules import LevelCentres, NearestNodes, Rule
+from spectral_cli.options import (
+    ColumnOptions,
+    EmbedOptions,
+    FileOptions,
+    GraphOptions,
+    LabelOptions,
+)
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """The options of the stages that a file holds."""
+
+    file: FileOptions
+    table: ColumnOptions
+    graph: GraphOptions
+    embed: EmbedOptions | None
+
+
+@dataclass(frozen=True)
+class Stages:
+    input: Facts
+    fitted: Fitted
+    truth: Coded | None
+    encoder: Encoder | None
+    graph: Graph
+    embedding: Embedding | None
+
+
+@dataclass(frozen=True)
+class Model:
+    method: str  # one of the clustering methods, or hash
+    input: Facts
+    encoder: Encoder
+    rule: Rule | Hasher
+    numbering: Labels  # from the rule's labels to the clusters' numbers
+    familiarity: Familiarity
+
+
+OPTIONS = record(
+    Chosen,
+    file=preparation.FILE_OPTIONS,
+    table=preparation.COLUMN_OPTIONS,
+    graph=record(
+        GraphOptions,
+        graph=TEXT,
+        neighbors=nullable(WHOLE),
+        radius=nullable(NUMBER),
+        anchors=nullable(WHOLE),
+        kernel=TEXT,
+        sigma=nullable(NUMBER),
+        metric=TEXT,
+    ),
+    embed=nullable(
+        record(
+            EmbedOptions,
+            laplacian=TEXT,
+            regularize=nullable(NUMBER),
+            max_k=nullable(WHOLE),
+            tol=NUMBER,
+        )
+    ),
+)
+LABEL_OPTIONS = record(LabelOptions, assign=TEXT, restarts=nullable(WHOLE), covariance=TEXT)
+
+_LANDMARKS = record(
+    Landmarks,
+    space=record(Space, metric=TEXT, unit=nullable(NUMBER), single=FLAG, axes=nullable(ARRAY)),
+    points=ARRAY,
+)
+_MATCHING = record(Matching, knots=ARRAY)
+_GRAPH = record(
+    Graph,
+    route=TEXT,
+    description=TEXT,
+    weights=mapping(SPARSE),
+    mass=ARRAY,
+    node_of_row=ARRAY,
+    island_of_row=ARRAY,
+    automatic=FLAG,
+    wide=FLAG,
+    landmarks=nullable(_LANDMARKS),
+    tie_widths=nullable(ARRAY),
+    matching=nullable(_MATCHING),
+    whole=nullable(SPARSE),
+)
+_EMBEDDING = record(
+    Embedding,
+    laplacian=TEXT,
+    tau=NUMBER,
+    max_k=WHOLE,
+    spectra=mapping(record(Spectrum, values=ARRAY, vectors=ARRAY, residuals=ARRAY)),
+    preferred=TEXT,
+)
+STAGES = record(
+    Stages,
+    input=preparation.FACTS,
+    fitted=preparation.FITTED,
+    truth=nullable(preparation.CODED),
+    encoder=nullable(preparation.ENCODER),
+    graph=_GRAPH,
+    embedding=nullable(_EMBEDDING),
+)
+
+_CENTRES = record(Centres, centres=ARRAY, p=WHOLE)
+MODEL = record(
+    Model,
+    method=TEXT,
+    input=preparation.FACTS,
+    encoder=preparation.ENCODER,
+    rule=one_of(
+        Centres=(Centres, _CENTRES),
+        NearestNodes=(
+            NearestNodes,
+            record(NearestNodes, landmarks=_LANDMARKS, labels=ARRAY, margins=ARRAY, voters=WHOLE),
+        ),
+        LevelCentres=(
+            LevelCentres,
+            record(LevelCentres, matching=_MATCHING, vectors=ARRAY, centres=_CENTRES),
+        ),
+        Mixture=(
+            Mixture,
+            record(
+                Mixture, shares=ARRAY, means=ARRAY, whiteners=ARRAY, axes=added(nullable(ARRAY))
+            ),
+        ),
+        Hasher=(Hasher, record(Hasher, waves=ARRAY, phases=ARRAY)),
+    ),
+    numbering=ARRAY,
+    familiarity=record(Familiarity, landmarks=_LANDMARKS, radius=NUMBER),
+)

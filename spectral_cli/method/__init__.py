@@ -1,0 +1,1 @@
+"""The default method: a graph in, a tree of partitions and its cuts out. Arrays only."""

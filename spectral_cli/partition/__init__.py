@@ -1,1 +1,0 @@
-"""From embeddings or features to clusters, and the rules that label further rows."""

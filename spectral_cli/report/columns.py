@@ -1,0 +1,32 @@
+"""The report's lines on which columns were used, and how."""
+
+from typing import Any
+
+from spectral_cli.errors import counted, listed
+
+
+def column_lines(facts: dict[str, Any]) -> list[tuple[str, str]]:
+    if "numeric" not in facts:
+        return []
+    lines = [
+        (title, f"{len(facts[key]):,}: {listed(facts[key])} ({override})")
+        for title, key, override in (
+            ("Numeric", "numeric", "--columns"),
+            ("Category", "categorical", "--categorical"),
+        )
+        if facts[key]
+    ]
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in facts["skipped_columns"].items():
+        by_reason.setdefault(reason, []).append(name)
+    skipped = [f"{listed(names)} ({reason})" for reason, names in by_reason.items()]
+    lines += [("Skipped", "; ".join(skipped))] * bool(skipped)
+    if facts["numeric"]:
+        lines.append(("Scaling", "{kind}: {reason} (--scale)".format(**facts["scaling"])))
+    if facts["skipped_rows"]:
+        lines.append(("Missing", f"{counted(facts['skipped_rows'], 'row')} skipped (--missing)"))
+    if facts["filled_cells"]:
+        lines.append(("Missing", f"{counted(facts['filled_cells'], 'cell')} set to the median"))
+    if facts.get("fitted_rows", facts["rows"]) < facts["rows"] - facts["skipped_rows"]:
+        lines.append(("Sample", f"fitted on {facts['fitted_rows']:,} rows from all over the table"))
+    return lines

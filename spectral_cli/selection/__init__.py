@@ -1,1 +1,0 @@
-"""Ways to choose the number of clusters, one in each file."""
