@@ -14,13 +14,11 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 class _Finder:
-    """Defers some modules to first use, and hides pandas, which pyarrow loads if it can."""
+    """Defers some modules to first use."""
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: object = None
     ) -> ModuleSpec | None:
-        if name == "pandas":
-            raise ModuleNotFoundError("spectral runs without pandas", name=name)
         if name == "numpy":
             _tune_allocator()
         if name not in _DEFERRED:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from spectral_cli.errors import quoted
-from spectral_cli.io import cells
+from spectral_cli.io import arrow, cells
 
 BLOCK_CELLS = 1 << 22
 MOST_BLOCK_ROWS = 1 << 17
@@ -23,6 +23,7 @@ class Column:
     kind: str  # number, text, date or other
     unnamed: bool = False
     index: bool = False  # a pandas index
+    vector: str | None = None  # the column of vectors that this one is an element of
 
 
 @dataclass(frozen=True)
@@ -119,28 +120,20 @@ def assemble(
     return Block(matrix, {at: as_text(column) for at, column in texts.items()}, faults, whole)
 
 
-def single(column: Any) -> Any:
-    if isinstance(column, np.ndarray):
-        return pa.array(column)
-    if isinstance(column, pa.ChunkedArray):
-        return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-    return column
-
-
 def as_text(column: Any) -> Texts:
-    column = single(column)
+    column = arrow.single(column)
     if column.type == pa.string():
         return column
     try:
         return column.cast(pa.string())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        return pa.array([None if v is None else str(v) for v in column.to_pylist()], pa.string())
+        return arrow.from_strings(None if v is None else str(v) for v in column.to_pylist())
 
 
 def _as_numbers(column: Any, decimal: str) -> tuple[NDArray[Any], NDArray[Any] | None]:
     """The values, and which of them are faulty."""
     if not isinstance(column, np.ndarray):
-        column = single(column)
+        column = arrow.single(column)
         if pa.types.is_dictionary(column.type):
             column = column.dictionary_decode()
         if is_text(column.type) or pa.types.is_decimal(column.type):
@@ -149,7 +142,7 @@ def _as_numbers(column: Any, decimal: str) -> tuple[NDArray[Any], NDArray[Any] |
             return _days(column), None
         if not pa.types.is_integer(column.type) and not pa.types.is_floating(column.type):
             column = column.cast(pa.float32())
-        column = column.to_numpy(zero_copy_only=False)
+        column = arrow.to_numpy(column)
     return column, np.isinf(column) if column.dtype.kind == "f" else None
 
 
@@ -159,7 +152,7 @@ def is_text(kind: Any) -> bool:
 
 def _days(dates: Any) -> NDArray[Any]:
     moments = dates.cast(pa.timestamp("us"), safe=False).cast(pa.int64())
-    return moments.to_numpy(zero_copy_only=False) / 86_400e6
+    return arrow.to_numpy(moments) / 86_400e6
 
 
 def _parse(column: Texts, decimal: str) -> tuple[NDArray[Any], NDArray[Any] | None]:
@@ -168,17 +161,19 @@ def _parse(column: Texts, decimal: str) -> tuple[NDArray[Any], NDArray[Any] | No
     if decimal == ".":
         with contextlib.suppress(pa.ArrowInvalid):  # plain numbers need none of the steps below
             return _as_numbers(column.cast(pa.float64()), decimal)
-    text = pc.utf8_trim_whitespace(column.fill_null(""))
-    missing = pc.is_in(text, pa.array(sorted(cells.MISSING)))
+    text = pc.utf8_trim_whitespace(column.fill_null(arrow.scalar("")))
+    missing = pc.is_in(text, arrow.from_strings(sorted(cells.MISSING)))
     if pc.all(pc.or_(missing, pc.match_substring_regex(text, r"^\d{4}-\d\d-\d\d"))).as_py():
         with contextlib.suppress(pa.ArrowInvalid):
-            return _days(pc.if_else(missing, None, text)), None
+            return _days(pc.if_else(missing, pa.nulls(1, pa.string())[0], text)), None
     text = pc.replace_substring_regex(text, rf"^([-+]?)[{cells.CURRENCY}] ?", r"\1")
     text = pc.utf8_trim(pc.replace_substring(text, "−", "-"), cells.CURRENCY + " \u00a0")
     for word, value in cells.TRUTH_VALUES.items():
-        text = pc.if_else(pc.equal(pc.ascii_lower(text), word), value, text)
+        text = pc.if_else(
+            pc.equal(pc.ascii_lower(text), arrow.scalar(word)), arrow.scalar(value), text
+        )
     valid = pc.match_substring_regex(text, cells.number_pattern(decimal))
     text = pc.replace_substring_regex(text, cells.grouping_pattern(decimal) + r"|^\+", "")
-    text = pc.if_else(valid, pc.replace_substring(text, decimal, "."), "nan")
-    values = text.cast(pa.float64()).to_numpy()
-    return values, ~np.isfinite(values) & ~missing.to_numpy(zero_copy_only=False)
+    text = pc.if_else(valid, pc.replace_substring(text, decimal, "."), arrow.scalar("nan"))
+    values = arrow.to_numpy(text.cast(pa.float64()))
+    return values, ~np.isfinite(values) & ~arrow.to_numpy(missing)

@@ -12,7 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from spectral_cli.errors import InputError, quoted
-from spectral_cli.io import cells
+from spectral_cli.io import arrow, cells
 from spectral_cli.io.blocks import (
     Block,
     Column,
@@ -94,7 +94,7 @@ def _batches(source: Source, rows: int, groups: Any, names: Any) -> Iterator[Any
 
 def _vectors(column: Any, field: Field, place: Callable[[int], Callable[[], str]]) -> NDArray[Any]:
     """A field of vectors, with a row for each element; a null vector is a row of missing cells."""
-    lengths = column.value_lengths().to_numpy(zero_copy_only=False)
+    lengths = arrow.to_numpy(column.value_lengths())
     present = ~np.isnan(lengths)
     if (odd := present & (lengths != field.length)).any():
         row = int(odd.argmax())
@@ -102,7 +102,7 @@ def _vectors(column: Any, field: Field, place: Callable[[int], Callable[[], str]
             f"{place(row)()}, column {quoted(field.name)}: a list of {lengths[row]:.0f} numbers "
             f"where others have {field.length}. Leave the column out with --ignore {field.name}."
         )
-    values = column.flatten().to_numpy(zero_copy_only=False).reshape(-1, field.length)
+    values = arrow.to_numpy(column.flatten()).reshape(-1, field.length)
     if not present.all():
         full = np.full((len(column), field.length), np.nan, np.result_type(values, np.float32))
         full[present] = values
@@ -157,9 +157,15 @@ def parquet_table(source: Source) -> tuple[list[Column], list[ParquetPart]]:
         fields.append(Field(name))
         described.append((name, kind))
     columns = [
-        Column(name, kind, not written or written.startswith("__index_level_"), written in indexes)
-        for name, (written, kind) in zip(
-            unique_names([name for name, _ in described]), described, strict=True
+        Column(
+            name,
+            kind,
+            not written or written.startswith("__index_level_"),
+            written in indexes,
+            field.name if field.length else None,
+        )
+        for name, (written, kind), field in zip(
+            unique_names([name for name, _ in described]), described, fields, strict=True
         )
     ]
     parts, groups, start, rows = [], [], 0, 0
@@ -234,7 +240,7 @@ class NpyPart:
             {at: columns[at] for at in request.numbers},
             {at: columns[at] for at in request.texts},
             _row_place(self.array.source.name, self.start),
-            whole=pa.table(list(columns), names=names) if request.whole else None,
+            whole=pa.table([*map(arrow.from_numpy, columns)], names) if request.whole else None,
         )
 
 

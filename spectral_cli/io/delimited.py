@@ -13,8 +13,8 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from spectral_cli.errors import InputError
-from spectral_cli.io import cells, layout
-from spectral_cli.io.blocks import Block, Column, Request, assemble, single, unique_names
+from spectral_cli.io import arrow, cells, layout
+from spectral_cli.io.blocks import Block, Column, Request, assemble, unique_names
 from spectral_cli.io.layout import Layout
 from spectral_cli.io.source import CHUNK_BYTES, Source
 from spectral_cli.options import FileOptions
@@ -115,7 +115,7 @@ class TextPart:
         if 0 not in request.numbers:
             types["0"] = pa.string()
         if not data:
-            return pa.schema(types).empty_table()
+            return pa.Table.from_batches([], pa.schema(types))
         try:
             return arrow_csv.read_csv(
                 pa.BufferReader(data),
@@ -166,11 +166,11 @@ def count_lines(data: bytes) -> int:
 def _has_filler(table: Any) -> bool:
     """Whether some row may be only separators or a rule: every column read is blank there."""
     blank: Any = True
-    for column in map(single, table.columns):
+    for column in map(arrow.single, table.columns):
         if column.type != pa.string():
             if not column.null_count:
                 return False
-            blank &= np.isnan(column.to_numpy(zero_copy_only=False))
+            blank &= np.isnan(arrow.to_numpy(column))
         elif len(column):
             # Such a cell is empty or starts with a space or a dash; the first bytes tell quickly.
             starts = np.frombuffer(column.buffers()[1], np.int32, len(column) + 1)

@@ -22,7 +22,13 @@ CHUNK_BYTES = 4 << 20
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"} | {
     b"BZh%d1" % level: "bz2" for level in range(1, 10)
 }
-_FORMATS = {b"PAR1\x15": "parquet", b"\x93NUMPY": "npy", b"PK\x03\x04": "npz"}
+_FORMATS = {
+    b"PAR1\x15": "parquet",
+    b"\x93NUMPY": "npy",
+    b"PK\x03\x04": "npz",
+    b"\x89HDF\r\n": "hdf5",
+    b"%%Matrix": "mtx",
+}
 
 
 @dataclass(frozen=True)
@@ -158,6 +164,9 @@ def expand(paths: tuple[str, ...]) -> list[str]:
         if not os.path.isdir(path):
             files.append(path)
             continue
+        if counts := _tenx_files(Path(path)):
+            files += counts
+            continue
         visible = sorted(
             part
             for part in Path(path).rglob("*")
@@ -169,6 +178,24 @@ def expand(paths: tuple[str, ...]) -> list[str]:
             raise InputError(f"{path} is a folder with no .parquet or .csv files in it.")
         files += map(str, parts)
     return files
+
+
+def _tenx_files(folder: Path) -> list[str]:
+    """The matrix, barcodes and features of a 10x folder, in that order; none of any other."""
+
+    def find(*names: str) -> str | None:
+        found = (folder / f"{name}{ending}" for name in names for ending in (".gz", ""))
+        return next((str(path) for path in found if path.is_file()), None)
+
+    if not (matrix := find("matrix.mtx")):
+        return []
+    barcodes, features = find("barcodes.tsv"), find("features.tsv", "genes.tsv")
+    if not barcodes or not features:
+        raise InputError(
+            f"{folder} has no {'features' if barcodes else 'barcodes'}.tsv beside its matrix, as "
+            f"a 10x folder has. To read the matrix alone, give {matrix}."
+        )
+    return [matrix, barcodes, features]
 
 
 def checksum(sources: list[Source]) -> str:

@@ -14,6 +14,8 @@ from spectral_cli.io.layout import Layout
 from spectral_cli.io.source import Source, Stream, format_of
 from spectral_cli.options import FileOptions
 
+_NOT_TABLES = {"npz": "an .npz or zip", "hdf5": "an HDF5", "mtx": "a Matrix Market"}
+
 
 @dataclass(frozen=True)
 class Table:
@@ -32,6 +34,15 @@ class Table:
             if vector := re.fullmatch(r"(.+)\[\d+\]", column.name):
                 positions.setdefault(folded(vector[1]), []).append(position)
         return positions
+
+    @cached_property
+    def vectors(self) -> dict[str, list[int]]:
+        """Each column of vectors, with the positions of its elements."""
+        found: dict[str, list[int]] = {}
+        for position, column in enumerate(self.columns):
+            if column.vector is not None:
+                found.setdefault(column.vector, []).append(position)
+        return found
 
     def named(self, name: str) -> list[int]:
         """The columns of this name, whatever its case and padding; an exact match comes alone."""
@@ -107,8 +118,8 @@ def _open_one(source: Source, options: FileOptions) -> Table:
         return Table(source.name, "Parquet", *columnar.parquet_table(source))
     if source.format == "npy":
         return Table(source.name, "numpy array", *columnar.npy_table(source), header=False)
-    if source.format == "npz":
-        raise InputError(f"{source.name} is an .npz or zip file, and a table is needed here.")
+    if kind := _NOT_TABLES.get(source.format):
+        raise InputError(f"{source.name} is {kind} file, and a table is needed here.")
     opening = next(delimited.whole_rows(source.chunks()), b"")
     form = delimited.read_layout(opening, source.name, options)
     return _text_table(source.name, form, delimited.text_parts(source, form))

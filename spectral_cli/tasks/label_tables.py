@@ -12,6 +12,7 @@ import pyarrow as pa
 from spectral_cli.arrays import Array, Labels, Matrix
 from spectral_cli.baselines.mixture import Mixture
 from spectral_cli.dataset.dataset import Dataset, Reader, row_numbers, spread
+from spectral_cli.io import arrow
 from spectral_cli.io.blocks import Block, Request, free_name
 from spectral_cli.io.scan import Scan
 from spectral_cli.method.rules import Rule
@@ -30,7 +31,9 @@ def confidence_columns(
 def with_gaps(columns: dict[str, Array], kept: Array) -> dict[str, Any]:
     """Arrow columns for all of a block's rows, empty where a row was skipped."""
     mask = None if kept.all() else ~kept
-    return {name: pa.array(spread(values, kept, 0), mask=mask) for name, values in columns.items()}
+    return {
+        name: arrow.from_numpy(spread(values, kept, 0), mask) for name, values in columns.items()
+    }
 
 
 def extended(table: Any, columns: dict[str, Any], decimal: str = ".") -> Any:
@@ -61,7 +64,9 @@ class Frame:
         table = block.whole
         for place, at in enumerate(self.typed):
             if at >= 0:
-                values = pa.array(block.numbers[:, place], from_pandas=True)
+                values = arrow.from_numpy(
+                    block.numbers[:, place], np.isnan(block.numbers[:, place])
+                )
                 table = table.set_column(at, table.column_names[at], values)
         return table
 
@@ -103,7 +108,7 @@ def label_tables(
         if confidence and clustering.margins is not None:
             kept = result.labels[span] >= 0
             extra = with_gaps({"confidence": clustering.margins[span][kept].round(6)}, kept)
-        cluster = pa.array(result.labels[span].astype(np.int32))
+        cluster = arrow.from_numpy(result.labels[span].astype(np.int32))
         yield extended(
             frame.numbered(table, span.start, rows), {"cluster": cluster} | extra, decimal
         )

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from spectral_cli.dataset.columns import is_index
 from spectral_cli.dataset.dataset import Reader
 from spectral_cli.dataset.encoder import Encoder
 from spectral_cli.errors import InputError, listed, quoted
 from spectral_cli.formats.schema import Model
+from spectral_cli.io import arrow
 from spectral_cli.io.blocks import Block, Request
 from spectral_cli.io.scan import Remote, Scan
 from spectral_cli.io.table import Table
@@ -98,7 +98,7 @@ def _piece(
         raise InputError(fault.message(names[at]))
     features, kept = reader.features(block)
     columns = model_columns(model, features, kept, confidence)
-    labels = columns.get("cluster", pa.array([], pa.int32())).to_numpy()
+    labels = arrow.to_numpy(columns["cluster"]) if "cluster" in columns else np.zeros(0, int)
     sizes = np.bincount(labels + 1, minlength=len(model.numbering) + 1)[1:]
     tally = Tally(len(kept), len(kept) - len(features), columns["far"].true_count, sizes)
     return frame.of(block), columns, tally
