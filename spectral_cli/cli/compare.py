@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from spectral_cli.cli import groups, values
 from spectral_cli.cli.checks import check_methods
 from spectral_cli.cli.command import command
+from spectral_cli.cli.outside_labels import check_label_options, label_options
 from spectral_cli.options import METHODS
 
 if TYPE_CHECKING:
@@ -20,9 +21,7 @@ if TYPE_CHECKING:
             groups.option("-k", values.KS, "Such as 3, 3,5 or 2..8. Default: auto."),
             groups.ESTIMATOR,
             groups.several("--method", METHODS, "Repeatable. Default, all of"),
-            groups.option(
-                "--labels", values.FILE, "Somebody else's labels, to score as method given."
-            ),
+            *label_options("Somebody else's labels, to score as method given."),
             *groups.FITTING,
         ],
     ),
@@ -34,6 +33,7 @@ def main(
     estimator: tuple[list[str], ...],
     method: tuple[list[str], ...],
     labels: str | None,
+    label_column: str | None,
 ) -> None:
     """Score spectral clustering against k-means, GMM and others.
 
@@ -41,19 +41,21 @@ def main(
       spectral compare penguins.csv -k 2..6 --format csv > scores.csv
       spectral compare points.embed.npz -k 4 --labels theirs.csv
 
-    Lower is better for WCSS, WCMD and the normalised cut; higher for silhouette, ARI and NMI.
+    Lower is better for WCSS, WCMD and the normalised cut; higher for silhouette, modularity,
+    ARI, AMI and NMI.
     """
     from spectral_cli.report import summary
     from spectral_cli.tasks.comparison import compare
     from spectral_cli.tasks.estimation import settle_ks
-    from spectral_cli.tasks.inputs import read_labels
+    from spectral_cli.tasks.outside_labels import given_clusters
 
     methods = list(dict.fromkeys(name for names in method for name in names))
     check_methods(job.options, methods or METHODS, k, True)
+    check_label_options(labels, label_column)
     _ = job.format
     job.start()
     run = job.open()
-    given = read_labels(run.data, labels, None, "--labels") if labels else None
+    given = given_clusters(run.data, labels, label_column, job.warn) if labels else None
     ks, choice = settle_ks(run, k, estimator)
     usual = METHODS if run.data.features is not None else METHODS[:1]
     rows, failures = compare(run, methods or usual, ks, given)

@@ -1,5 +1,6 @@
 """Columns of labels as small integer codes, and label files joined to rows by id."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -8,12 +9,14 @@ import pyarrow as pa
 
 from spectral_cli.arrays import Array, Labels
 from spectral_cli.errors import InputError, quoted
-from spectral_cli.io import cells
+from spectral_cli.io import arrow, cells
 from spectral_cli.io.blocks import Request, Texts
 from spectral_cli.io.scan import Scan
 from spectral_cli.io.source import Source
 from spectral_cli.io.table import Table, open_table
 from spectral_cli.options import FileOptions
+
+_WHOLE_AS_FLOAT = r"^(-?\d+)\.0+$"  # pandas writes a column with gaps as 1.0, 2.0, ...
 
 
 @dataclass(frozen=True)
@@ -26,8 +29,8 @@ class Coded:
 
 
 def code_type(count: int) -> np.dtype[np.signedinteger]:
-    """The smallest type for codes below `count`, and -1: a long table keeps one for each row."""
-    return np.min_scalar_type(-max(count, 1))
+    """The smallest type that holds -1 and `count`, so that 1 can be added to any code."""
+    return np.min_scalar_type(-count - 1)
 
 
 def encode(texts: Texts) -> Coded:
@@ -38,8 +41,7 @@ def encode(texts: Texts) -> Coded:
     ]
     levels = {level: at for at, level in enumerate(dict.fromkeys(t for t in raw if t is not None))}
     codes = np.array([-1 if t is None else levels[t] for t in (*raw, None)], code_type(len(levels)))
-    indices = encoded.indices.fill_null(len(raw)) if encoded.null_count else encoded.indices
-    return Coded(list(levels), codes[indices.to_numpy()])
+    return Coded(list(levels), codes[arrow.to_numpy(encoded.indices, null=len(raw))])
 
 
 def concatenate(pieces: Iterable[Coded]) -> Coded:
@@ -51,12 +53,33 @@ def concatenate(pieces: Iterable[Coded]) -> Coded:
     return Coded(levels, np.concatenate(codes))
 
 
+def as_clusters(labels: Coded) -> Coded:
+    """Somebody's labels as clusters: 2.0 is 2, and -1 is no cluster."""
+    names = [re.sub(_WHOLE_AS_FLOAT, r"\1", level) for level in labels.levels]
+    levels = sorted(set(names) - {"-1"}, key=_natural)
+    position = {level: at for at, level in enumerate(levels)}
+    codes = np.array([position.get(name, -1) for name in (*names, "-1")], code_type(len(levels)))
+    return Coded(levels, codes[labels.codes])
+
+
+def without_empty(labels: Coded) -> tuple[Coded, list[str]]:
+    """The same labels without the levels that no row has, and those levels."""
+    used = np.zeros(len(labels.levels) + 1, bool)
+    used[labels.codes] = True
+    used[-1] = False
+    codes = np.where(used, np.cumsum(used) - 1, -1).astype(labels.codes.dtype)
+    levels = np.array(labels.levels, object)
+    return Coded(list(levels[used[:-1]]), codes[labels.codes]), list(levels[~used[:-1]])
+
+
 def _natural(level: str) -> tuple[int, str]:
     return (len(level) if level.lstrip("-").isdecimal() else 1 << 30), level
 
 
 def _label_table(sources: list[Source], ids: Texts) -> Table:
     """A label file is often all words or all numbers, so the ids tell if there is a header."""
+    import pyarrow.compute as pc
+
     table = open_table(sources, FileOptions(header=False))
     first: Texts = next(
         Scan(table.parts, Request(texts=(0,))).once(lambda block, _: block.texts[0]), []
@@ -68,14 +91,15 @@ def _label_table(sources: list[Source], ids: Texts) -> Table:
         named = rows != len(ids)
     else:
         opening = str(first[0]).strip()
-        named = ids.index(opening).as_py() < 0 and not cells.is_number_like(opening)
+        named = not cells.is_number_like(opening)
+        named = named and not pc.any(pc.equal(ids, arrow.scalar(opening))).as_py()
     return open_table(sources, FileOptions(header=True)) if named else table
 
 
 def _in_row_order(keys: Texts) -> bool:
     """Whether a first column holds no row numbers to join by: it is data, or pandas' own index."""
     try:
-        numbers = keys.cast(pa.int64()).to_numpy()
+        numbers = arrow.to_numpy(keys.cast(pa.int64()), null=0)
     except pa.ArrowInvalid:
         return True
     counting = np.array_equal(numbers, np.arange(len(numbers)))
@@ -93,11 +117,13 @@ def join_labels(
     key = (table.named(id_name) or [0])[0]
     usual = [at for name in ("cluster", "label", "class") for at in table.named(name)]
     others = [at for at in range(width) if at != key] or [key]
-    value = table.find(column, flag) if column else (usual or others)[0]
+    naming = {"--truth-file": "--truth", "--labels": "--label-column"}.get(flag)
+    value = table.find(column, naming or flag) if column else (usual or others)[0]
     if not column and not usual and len(others) > 1:
+        remedy = f", or name it with {naming}" if naming else ""
         raise InputError(
             f"{table.name} has several columns that could hold the labels. Call one cluster or "
-            "label" + (", or name it with --truth." if flag == "--truth-file" else ".")
+            f"label{remedy}."
         )
     blocks = list(Scan(table.parts, Request(texts=(key, value))).once(lambda block, _: block))
     if not blocks:
@@ -111,13 +137,33 @@ def join_labels(
                 f"{table.name} has {len(keys):,} labels and no id column, for {len(ids):,} rows."
             )
         return labels
-    first = pc.index_in(keys, keys).to_numpy()
-    if (clash := labels.codes != labels.codes[first]).any():
-        raise InputError(f"{table.name} gives two labels to {quoted(str(keys[clash.argmax()]))}.")
-    rows = pc.index_in(ids, keys).fill_null(-1).to_numpy()
-    if (rows < 0).all() or (id_name == "row" and "0" in keys[:1].to_pylist()):
-        raise InputError(
-            f"the ids in {table.name} (such as {quoted(str(keys[0]))}) do not match the input's "
-            f"(such as {quoted(str(ids[0]))}). Name the input's id column with --id."
-        )
-    return Coded(labels.levels, np.append(labels.codes, labels.codes.dtype.type(-1))[rows])
+    if id_name != "row" or "0" not in keys[:1].to_pylist():  # our rows count from 1
+        joined = _joined(table.name, keys, labels, ids)
+        if joined:
+            return joined
+    raise InputError(
+        f"the ids in {table.name} (such as {quoted(str(keys[0]))}) do not match the input's "
+        f"(such as {quoted(str(ids[0]))}). Name the input's id column with --id."
+    )
+
+
+def _joined(name: str, keys: Texts, labels: Coded, ids: Texts) -> Coded | None:
+    """None if no id is among the keys."""
+    import pandas as pd
+    import pyarrow.compute as pc
+
+    def frame(texts: Texts) -> pd.DataFrame:
+        if pc.any(pc.ends_with(texts, ".0")).as_py():
+            texts = pc.replace_substring_regex(texts, _WHOLE_AS_FLOAT, r"\1")
+        return pd.DataFrame({"id": pd.arrays.ArrowExtensionArray(texts)})
+
+    given = frame(keys).assign(code=labels.codes)
+    given = given[(given["id"] != "").fillna(False)]
+    if given["id"].duplicated().any():
+        given = given.drop_duplicates()
+        if len(clashes := given["id"][given["id"].duplicated()]):
+            raise InputError(f"{name} gives two labels to {quoted(clashes.iloc[0])}.")
+    codes = frame(ids).merge(given, how="left", on="id")["code"]
+    if codes.isna().all():
+        return None
+    return Coded(labels.levels, codes.fillna(-1).to_numpy(labels.codes.dtype))

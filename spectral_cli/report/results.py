@@ -6,7 +6,7 @@ from spectral_cli.errors import counted, listed
 from spectral_cli.report.tables import Page, clipped, number
 
 _MOST_CLUSTERS = 25
-_SCORE_NAMES = {"ncut": "normalised cut", "ari": "ARI", "nmi": "NMI"}
+_SCORE_NAMES = {"ncut": "normalised cut", "ari": "ARI", "ami": "AMI", "nmi": "NMI (max)"}
 
 
 def show_clusters(page: Page, clusters: dict[str, Any]) -> None:
@@ -116,13 +116,19 @@ def show_comparison(page: Page, rows: list[dict[str, Any]]) -> None:
         "silhouette": "silh.",
         "ncut": "Ncut",
     }
-    titles |= {"ari": "ARI", "nmi": "NMI", "seconds": "secs", "sizes": "sizes"}
+    titles |= {"modularity": "modularity", "ari": "ARI", "ami": "AMI", "nmi": "NMI"}
+    titles |= {"seconds": "secs", "sizes": "sizes"}
     keys = [key for key in titles if any(row.get(key) is not None for row in rows)]
-    page.table(
-        [titles[key] for key in keys],
-        [[cell(row, key).replace(", ", "/") for key in keys] for row in rows],
-        [0],
-    )
+    columns = {
+        key: [titles[key], *(cell(row, key).replace(", ", "/") for row in rows)] for key in keys
+    }
+    for spare in ("nmi", "seconds"):  # --format csv has them at any width
+        if page.fitting(list(columns.values()), 0) < len(columns):
+            columns.pop(spare, None)
+    headers, *cells = zip(*columns.values(), strict=True)
+    page.table(headers, cells, [0])
+    if "nmi" in columns:
+        page.line("NMI divides by the larger entropy, and AMI by the mean of the two.", "dim")
     if "wcss" in keys:
         page.line(
             "WCSS and WCMD (prepared features) favour round clusters, so they name no winner.",

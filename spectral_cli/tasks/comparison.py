@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from spectral_cli import progress
-from spectral_cli.arrays import Labels, Matrix, compact, generator, spread_sample
+from spectral_cli.arrays import Labels, Matrix, generator, spread_sample
 from spectral_cli.errors import InputError
 from spectral_cli.geometry.lloyd import medians
 from spectral_cli.graph.neighbours import public_matrix
 from spectral_cli.io.labels import Coded
 from spectral_cli.method.rules import Rule
 from spectral_cli.scores import agreement, compactness
-from spectral_cli.scores.graph import cut_ratios, tied_cut_ratios
+from spectral_cli.scores.graph import Cuts, cuts_of, tied_cuts_of
 from spectral_cli.tasks.fitting import fit
 from spectral_cli.tasks.labelling import small_labels
 from spectral_cli.tasks.run import Run
@@ -34,7 +34,7 @@ class _Entry:
     every: Labels | None = None  # of all rows, if somebody else made them
     medians: Any = None
     totals: Any = 0  # see compactness.deviations
-    table: Any = 0  # clusters × classes, the truth's missing rows being the last class
+    table: Any = 0  # sparse, clusters × classes, the truth's missing rows being the last class
 
 
 def compare(
@@ -59,12 +59,8 @@ def compare(
                 _Entry(method, k, found.labels, time.perf_counter() - started, found.rule)
             )
     if given:
-        codes = np.where(np.array([*given.levels, "-1"])[given.codes] == "-1", -1, given.codes)
-        codes = compact(np.r_[0, codes + 1])[1:] - 1
-        fitted = codes[run.data.fitted.positions]
-        if fitted.max() < 0:
-            raise InputError("--labels gives no label to any row.")
-        entries.append(_Entry("given", int(codes.max()) + 1, fitted, every=codes))
+        fitted = given.codes[run.data.fitted.positions]
+        entries.append(_Entry("given", len(given.levels), fitted, every=given.codes))
     with progress.step("Scoring"):
         _accumulate(run, entries)
         return _rows(run, entries), failures
@@ -80,7 +76,7 @@ def _accumulate(run: Run, entries: list[_Entry]) -> None:
             if data.truth
             else np.zeros(len(labels), int)
         )
-        entry.table += agreement.crosstab(labels, truth, entry.k, classes + 1)
+        entry.table += agreement.overlaps(labels, truth, entry.k, classes + 1)
 
     for entry in entries:
         if features is not None:
@@ -123,7 +119,7 @@ def _rows(run: Run, entries: list[_Entry]) -> list[dict[str, Any]]:
     silhouettes: list[float | None] = [None] * len(entries)
     if features is not None:
         silhouettes = compactness.silhouettes(features[sample], [e.labels[sample] for e in entries])
-    cuts = normalised_cuts(run, [entry.labels for entry in entries])
+    cuts = public_cuts(run, [entry.labels for entry in entries])
 
     rows = []
     for entry, silhouette, cut in zip(entries, silhouettes, cuts, strict=True):
@@ -133,34 +129,33 @@ def _rows(run: Run, entries: list[_Entry]) -> list[dict[str, Any]]:
             "wcss": None if features is None else compactness.wcss(entry.totals),
             "wcmd": None if features is None else compactness.wcmd(entry.totals),
             "silhouette": silhouette,
-            "ncut": cut,
+            "ncut": float(cut.ratios.sum()),
             "seconds": None if entry.seconds is None else round(entry.seconds, 4),
         }
         if data.truth:
-            row |= {
-                "ari": agreement.ari(entry.table[:, :-1]),
-                "nmi": agreement.nmi(entry.table[:, :-1]),
-            }
+            found = agreement.scores(entry.table[:, :-1])
+            row |= {name: found[name] for name in ("ari", "nmi")}
         sampled = ["wcss"] * (data.sampled and entry.every is not None) + ["wcmd"] * data.sampled
         sampled += ["ncut"] * (run.graph.tied and len(entry.labels) > _CUT_ROWS)
         sampled += ["silhouette"] * (silhouette is not None and len(sample) < len(entry.labels))
-        rows.append(
-            row
-            | {"sizes": sorted(entry.table.sum(axis=1).tolist(), reverse=True), "sampled": sampled}
-        )
+        row |= {"sizes": sorted(entry.table.sum(axis=1).tolist(), reverse=True), "sampled": sampled}
+        # These come last, so that the other columns of a CSV keep their positions.
+        row |= {"ami": found["ami"]} if data.truth else {}
+        rows.append(row | ({"modularity": cut.modularity} if is_given(run) else {}))
     return rows
 
 
-def normalised_cuts(run: Run, labellings: list[Labels]) -> list[float]:
-    """Σ cut(S)/vol(S) on the public graph, for labellings of the fitted rows."""
+def is_given(run: Run) -> bool:
+    """Whether the edges are the user's own, as in a network, and not built from distances."""
+    return run.data.features is None and run.data.facts.kind != "distances"
+
+
+def public_cuts(run: Run, labellings: list[Labels]) -> list[Cuts]:
+    """How labellings of the fitted rows cut the public graph."""
     graph, rows = run.graph, np.arange(len(labellings[0]))
     if graph.tied:
         rows = spread_sample(len(rows), _CUT_ROWS, generator(run.seed, "cut"))
-        ratios = functools.partial(tied_cut_ratios, graph.ties(run.data.points("A cut")[rows]))
+        measure = functools.partial(tied_cuts_of, graph.ties(run.data.points("A cut")[rows]))
     else:
-        ratios = functools.partial(cut_ratios, public_matrix(graph))
-    counts = [int(labels.max()) + 2 for labels in labellings]  # the unlabelled come last
-    return [
-        float(ratios(labels[rows].astype(int) % count, count)[:-1].sum())
-        for labels, count in zip(labellings, counts, strict=True)
-    ]
+        measure = functools.partial(cuts_of, public_matrix(graph))
+    return [measure(labels[rows], int(labels.max()) + 1) for labels in labellings]

@@ -10,7 +10,7 @@ from spectral_cli.dataset.encoder import MISSING_LEVEL, Encoder
 from spectral_cli.geometry.lloyd import groups_of, medians
 from spectral_cli.io.labels import Coded
 from spectral_cli.scores import agreement
-from spectral_cli.tasks.comparison import normalised_cuts
+from spectral_cli.tasks.comparison import public_cuts
 from spectral_cli.tasks.labelling import Labelling
 from spectral_cli.tasks.run import Run
 
@@ -27,15 +27,15 @@ def of_clusters(run: Run, result: Labelling) -> Summary:
         "unlabelled": data.facts.rows - int(result.sizes.sum()),
     }
     if clustering.method == "spectral":
-        scores["ncut"] = normalised_cuts(run, [fitted])[0]
-    if data.features is not None:
+        scores["ncut"] = float(public_cuts(run, [fitted])[0].ratios.sum())
+    if data.encoder and getattr(data.encoder, "invertible", True):
         summary |= _profiles(data, fitted, clustering.k)
     if data.truth:
         table = agreement.crosstab(
             result.labels, data.truth.codes, clustering.k, len(data.truth.levels)
         )
         if table.any():
-            scores |= {"ari": agreement.ari(table), "nmi": agreement.nmi(table)}
+            scores |= agreement.scores(table)
             summary["crosstab"] = {"classes": data.truth.levels, "counts": table.tolist()}
     return summary | {"scores": scores}
 
