@@ -1,22 +1,30 @@
 """The role of each column of a table: feature, id, truth or none."""
 
+import dataclasses
+from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from spectral_cli.arrays import Matrix
+from spectral_cli.arrays import Array, Matrix
 from spectral_cli.dataset import screening
 from spectral_cli.dataset.survey import Survey
+from spectral_cli.dataset.transforms import find_coordinates
 from spectral_cli.errors import InputError, UsageError, listed, quoted
 from spectral_cli.io import cells
-from spectral_cli.io.blocks import Fault, Request
+from spectral_cli.io.blocks import Column, Fault, Request
 from spectral_cli.io.labels import Coded
 from spectral_cli.io.table import Table
-from spectral_cli.options import ColumnOptions
+from spectral_cli.options import ColumnOptions, Options
 
 MOST_NAMED_LEVELS = 1000
 _CODE_LEVELS = 12  # under --categorical all, whole numbers with no more values are codes
 _CHOICES = ("auto", "all", "none")
+BESIDE_VECTORS, BESIDE_MATRIX = "beside the vectors", "beside the matrix"
+# In a very wide table, ids and labels stand near an edge; further in, "year" is a word or a gene.
+_EDGE_COLUMNS = 200
+_SCREENED_ROWS = 4000
 
 
 @dataclass(frozen=True)
@@ -31,8 +39,16 @@ class Plan:
     ids: list[int]  # the id column, or those that may be it
     truth: int | None
     skipped: dict[int, str]
+    block: bool = False  # the numbers are one vector or matrix, whose names mean nothing
+    places: bool = False  # the numbers are a latitude and a longitude
 
-    @property
+    @cached_property
+    def screened(self) -> list[int]:
+        """The places, among the numbers, of those that may be something other than features."""
+        count = 0 if self.named or self.block else len(self.request.numbers)
+        return sorted({*range(count)[:_EDGE_COLUMNS], *range(count)[-_EDGE_COLUMNS:]})
+
+    @cached_property
     def request(self) -> Request:
         texts = [at for at, kind in self.kinds.items() if kind == "text"] + self.ids
         texts += [] if self.truth is None else [self.truth]
@@ -42,11 +58,11 @@ class Plan:
     @property
     def watched(self) -> list[int]:
         """The places, among the numbers, of those that could turn out to count the rows."""
-        columns = self.table.columns
+        columns, numbers = self.table.columns, self.request.numbers
         return [
             place
-            for place, at in enumerate(self.request.numbers)
-            if at == 0 or screening.is_counter_name(columns[at].name)
+            for place in self.screened
+            if numbers[place] == 0 or screening.is_counter_name(columns[numbers[place]].name)
         ]
 
 
@@ -65,16 +81,19 @@ def is_index(table: Table, at: int) -> bool:
     return column.index or leading or screening.is_index_name(column.name)
 
 
-def plan_columns(table: Table, options: ColumnOptions, truth_column: str | None) -> Plan:
-    every = range(len(table.columns))
+def plan_columns(
+    table: Table, settings: Options, truth_column: str | None, matrix: Collection[int] | None
+) -> Plan:
+    options, every = settings.table, range(len(table.columns))
+    edges = sorted({*every[:_EDGE_COLUMNS], *every[-_EDGE_COLUMNS:]})
     chosen = table.select(options.columns, "--columns")
-    ignored = table.select(options.ignore, "--ignore")
+    ignored = set(table.select(options.ignore, "--ignore"))
     forced = table.select(
         [options.categorical] * (options.categorical not in _CHOICES), "--categorical"
     )
     truth = table.find(truth_column, "--truth") if truth_column else None
     ids = [table.find(options.id, "--id")] if options.id else []
-    if clash := set(forced) & set(ignored):
+    if clash := set(forced) & ignored:
         name = quoted(table.columns[min(clash)].name)
         raise UsageError(f"column {name} is in both --categorical and --ignore.")
 
@@ -82,6 +101,8 @@ def plan_columns(table: Table, options: ColumnOptions, truth_column: str | None)
     spelt = {at for text in options.columns for name in text.split(",") for at in table.named(name)}
     skipped = {at: "id" for at in ids if at not in spelt}
     skipped |= {truth: "truth"} if truth is not None and truth not in spelt else {}
+    block = None if chosen else _only_vector(table, ignored) if matrix is None else matrix
+    indexes = {at for at in edges if is_index(table, at)}
     kinds = {}
     for at in dict.fromkeys([*(chosen or every), *forced]):
         kind = "text" if at in forced else table.columns[at].kind
@@ -95,8 +116,12 @@ def plan_columns(table: Table, options: ColumnOptions, truth_column: str | None)
             )
         elif chosen or at in forced:
             kinds[at] = "number" if kind == "date" else kind
-        elif is_index(table, at):
+        elif block and at in block:
+            kinds[at] = kind
+        elif at in indexes:
             skipped[at] = "index"
+        elif block and kind == "number":
+            skipped[at] = BESIDE_VECTORS if matrix is None else BESIDE_MATRIX
         elif kind in ("date", "other"):
             skipped[at] = "date" if kind == "date" else "neither numbers nor text"
         else:
@@ -104,19 +129,62 @@ def plan_columns(table: Table, options: ColumnOptions, truth_column: str | None)
     if not ids:
         likely = (
             at
-            for at in every
-            if is_index(table, at) or screening.is_id_name(table.columns[at].name)
+            for at in edges
+            if (at in indexes or _is_named_as_id(table.columns[at])) and at not in (block or ())
         )
         ids = [at for at in likely if at != truth and at not in ignored and at not in chosen][:3]
-    return Plan(table, options, kinds, bool(chosen), forced, ids, truth, skipped)
+    places = settings.graph.metric == "haversine"
+    return Plan(
+        table, options, kinds, bool(chosen), forced, ids, truth, skipped, bool(block), places
+    )
 
 
-def corrected_kinds(
+def _is_named_as_id(column: Column) -> bool:
+    counter = column.kind == "text" and screening.is_counter_name(column.name)
+    return counter or screening.is_id_name(column.name)
+
+
+def _only_vector(table: Table, ignored: set[int]) -> set[int] | None:
+    vectors = {name: set(found) for name, found in table.vectors.items() if set(found) - ignored}
+    if len(vectors) > 1:
+        raise InputError(
+            f"{table.name} has several columns of vectors ({listed(map(quoted, vectors))}). "
+            "Name those to cluster on with --columns."
+        )
+    return next(iter(vectors.values()), None)
+
+
+def corrected(
+    plan: Plan, whole: Survey, faults: dict[int, Fault], numbers: Matrix, texts: dict[int, Coded]
+) -> Plan | None:
+    """A new plan, if the rows show that the header and the first rows were misleading."""
+    kinds = _corrected_kinds(plan, whole, faults, numbers, texts)
+    unnamed = [] if plan.ids else _ids_by_value(plan, whole, numbers)
+    # The output numbers the rows in any case, so a row counter is not worth a second reading.
+    ids = [
+        plan.request.numbers[place] for place in unnamed if whole.unit_steps[place] < whole.rows - 1
+    ]
+    if not kinds and not ids:
+        return None
+    return dataclasses.replace(plan, kinds=plan.kinds | kinds, ids=plan.ids or ids[:1])
+
+
+def _ids_by_value(plan: Plan, whole: Survey, numbers: Matrix) -> list[int]:
+    """The places, among the numbers, of whole-number ids."""
+    screened = [place for place in plan.screened if whole.low[place] >= 0]
+    first = 0 if plan.request.numbers[:1] == (0,) else None
+    found = screening.whole_number_ids(numbers, screened, first)
+    return found if len(found) < len(plan.kinds) else []
+
+
+def _corrected_kinds(
     plan: Plan, whole: Survey, faults: dict[int, Fault], numbers: Matrix, texts: dict[int, Coded]
 ) -> dict[int, str]:
     """The columns that the whole table shows to be of another kind than its first rows did."""
     kinds = {}
     for place, at in enumerate(plan.request.numbers):
+        if at not in faults and plan.options.categorical != "all":
+            continue
         fault, values = faults.get(at), numbers[:, place]
         wordy = fault and cells.is_word(fault.text) and plan.table.columns[at].kind != "date"
         if fault and wordy and fault.count > whole.rows - whole.absent[place]:
@@ -135,34 +203,38 @@ def corrected_kinds(
 
 
 def assign_roles(
-    plan: Plan, whole: Survey, faults: dict[int, Fault], numbers: Matrix, texts: dict[int, Coded]
+    plan: Plan,
+    whole: Survey,
+    faults: dict[int, Fault],
+    numbers: Matrix,
+    texts: dict[int, Coded],
+    empty: Array,
 ) -> Roles:
-    """`numbers` and `texts` are a sample of the rows; `whole` and `faults` cover them all."""
+    """`numbers`, `texts` and `empty` are of a sample of rows; `whole` and `faults` cover all."""
     columns, options, roles = plan.table.columns, plan.options, Roles(dict(plan.skipped))
-    by_column = numbers[:: 1 + len(numbers) // 4000].T
-    for place, at in enumerate(plan.request.numbers):
-        name, values = columns[at].name, by_column[place]
-        known = screening.Numbers(
-            values[values == values],
-            whole.rows,
-            whole.low[place],
-            whole.high[place],
-            whole.unit_steps[place],
+    reasons = _why_not_numeric(plan, whole, numbers)
+    roles.skipped |= reasons
+    roles.numeric = [at for at in plan.request.numbers if at not in reasons]
+    if plan.places:
+        every = {at: place for place, at in enumerate(plan.request.numbers)}
+        # Along the equator, or a meridian, one of the two is constant.
+        offered = [at for at in every if reasons.get(at, "constant") == "constant"]
+        bounds = (bound[[every[at] for at in offered]] for bound in (whole.low, whole.high))
+        pair = [
+            offered[at] for at in find_coordinates([columns[at].name for at in offered], *bounds)
+        ]
+        roles.skipped |= dict.fromkeys(roles.numeric, "--metric haversine")
+        roles.numeric, roles.skipped = (
+            pair,
+            {at: r for at, r in roles.skipped.items() if at not in pair},
         )
-        reason = None if plan.named else screening.why_not_numeric(name, known, at == 0)
-        if (
-            at in faults
-            and (reason in (None, "empty", "constant"))
-            and not (reason and at in plan.ids)
+    for at, fault in faults.items():
+        if at not in roles.skipped or (
+            reasons.get(at) in ("empty", "constant") and at not in plan.ids
         ):
-            raise InputError(
-                f"{faults[at].message(name)}\nMend the cell, or leave the column out with "
-                f"--ignore {shell_word(name)}."
-            )
-        if reason:
-            roles.skipped[at] = reason
-        else:
-            roles.numeric.append(at)
+            raise faulty_cell(fault, columns[at].name)
+    if empty.any():
+        texts = {at: column.take(~empty) for at, column in texts.items()}
     for at in (at for at, kind in plan.kinds.items() if kind == "text"):
         name, asked = columns[at].name, plan.named or at in plan.forced
         if asked and len(texts[at].levels) > MOST_NAMED_LEVELS:
@@ -178,23 +250,54 @@ def assign_roles(
         else:
             roles.usable.append(at)
 
-    counting = plan.named or screening.categories_count(len(roles.numeric), len(roles.usable))
-    if options.categorical == "all" or (options.categorical == "auto" and counting):
+    counting = screening.categories_count(len(roles.numeric), len(roles.usable)) and not plan.block
+    if plan.places:
+        roles.categorical = []
+    elif options.categorical == "all" or (
+        options.categorical == "auto" and (counting or plan.named)
+    ):
         roles.categorical = roles.usable
     elif plan.forced:
         roles.categorical = roles.usable if plan.named else plan.forced
     roles.skipped |= {at: "text" for at in roles.usable if at not in roles.categorical}
-    unique = [
-        at for at in plan.ids if len(texts[at].levels) == len(numbers) and at not in roles.numeric
-    ]
+    likely = [*plan.ids, *(at for at in texts if roles.skipped.get(at) == "id")]
+    rows = np.count_nonzero(~empty)
+    unique = [at for at in likely if len(texts[at].levels) == rows and at not in roles.numeric]
     roles.id = next(iter(plan.ids if options.id else unique), None)
     if not roles.numeric and not roles.categorical:
-        reasons = listed(f"{columns[at].name}: {why}" for at, why in sorted(roles.skipped.items()))
+        why = listed(f"{columns[at].name}: {why}" for at, why in sorted(roles.skipped.items()))
         raise InputError(
-            f"{plan.table.name} has no numeric column or category to cluster on ({reasons}). "
+            f"{plan.table.name} has no numeric column or category to cluster on ({why}). "
             "Name some with --columns, or check --delimiter and --input-kind."
         )
     return roles
+
+
+def _why_not_numeric(plan: Plan, whole: Survey, numbers: Matrix) -> dict[int, str]:
+    """The numeric columns that are left out, by their position in the table."""
+    if plan.named:
+        return {}
+    positions, some = plan.request.numbers, numbers[:: 1 + len(numbers) // _SCREENED_ROWS]
+    reasons = dict.fromkeys(_ids_by_value(plan, whole, numbers), "id")
+    for place in plan.screened:
+        at, values = positions[place], some[:, place]
+        known = screening.Numbers(
+            values[values == values],
+            whole.rows,
+            whole.low[place],
+            whole.high[place],
+            whole.unit_steps[place],
+        )
+        if reason := screening.why_not_numeric(plan.table.columns[at].name, known, at == 0):
+            reasons[place] = reason
+    reasons |= dict.fromkeys(np.flatnonzero(np.isnan(whole.low)).tolist(), "empty")
+    reasons |= dict.fromkeys(np.flatnonzero(whole.low == whole.high).tolist(), "constant")
+    return {positions[place]: reason for place, reason in reasons.items()}
+
+
+def faulty_cell(fault: Fault, name: str) -> InputError:
+    remedy = f"Mend the cell, or leave the column out with --ignore {shell_word(name)}."
+    return InputError(f"{fault.message(name)}\n{remedy}")
 
 
 def shell_word(name: str) -> str:

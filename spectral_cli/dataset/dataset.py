@@ -8,9 +8,10 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from spectral_cli.arrays import Array, Matrix
+from spectral_cli.arrays import Array, Matrix, Sparse
 from spectral_cli.dataset.encoder import Encoder
 from spectral_cli.errors import InputError, counted
+from spectral_cli.io import arrow
 from spectral_cli.io.blocks import Block, Texts, as_text
 from spectral_cli.io.labels import Coded, encode
 from spectral_cli.io.scan import Scan
@@ -19,6 +20,7 @@ from spectral_cli.io.table import Table
 
 Result = TypeVar("Result")
 _ID_BLOCK = 1 << 17
+MISSING_VALUES, NO_COUNTS, NO_VALUES = "missing values", "no counts", "only empty cells"
 
 
 @dataclass(frozen=True)
@@ -31,11 +33,13 @@ class Facts:
     filled_cells: int = 0
     skipped_columns: dict[str, str] = field(default_factory=dict)  # each with its reason
     notes: list[str] = field(default_factory=list)
+    skipped_for: str = MISSING_VALUES
 
     @property
     def row_warnings(self) -> list[str]:
-        rows = f"{counted(self.skipped_rows, 'row')} with missing values skipped (cluster -1)"
-        return [f"{rows}; --missing impute would keep them."] * (self.skipped_rows > 0)
+        rows = f"{counted(self.skipped_rows, 'row')} with {self.skipped_for} skipped (cluster -1)"
+        remedy = "; --missing impute would keep them" * (self.skipped_for == MISSING_VALUES)
+        return [f"{rows}{remedy}."] * (self.skipped_rows > 0)
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,26 @@ class Reader:
             category.positions(column.levels, column.codes)
             for category, column in zip(self.encoder.categories, coded, strict=True)
         ]
-        return self.encoder.encode(block.numbers, codes, self.numbers)
+        features, kept = self.encoder.encode(block.numbers, codes, self.numbers)
+        if self.encoder.fill is None and self.encoder.numeric:
+            return features, kept
+        return without_rows(features, kept, empty_rows(block))
+
+
+def empty_rows(block: Block) -> Array:
+    """The rows of empty cells, which keep their place but never join a cluster."""
+    if not isinstance(block.numbers, np.ndarray):
+        return np.zeros(len(block.numbers), bool)
+    empty = np.isnan(block.numbers[:, :1]).all(axis=1)
+    empty[empty] = np.isnan(block.numbers[empty]).all(axis=1)
+    for texts in block.texts.values():
+        rows = np.flatnonzero(empty)
+        empty[rows] = encode(arrow.take(texts, rows)).codes < 0
+    return empty
+
+
+def without_rows(features: Matrix, kept: Array, dropped: Array) -> tuple[Matrix, Array]:
+    return (features[~dropped[kept]], kept & ~dropped) if dropped.any() else (features, kept)
 
 
 @dataclass(frozen=True)
@@ -81,6 +104,7 @@ class Dataset:
     table: Table | None = None  # unless the input is a graph or a stage file
     sources: list[Source] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    counts: Sparse | None = None  # the fitted rows' own values, if the features are axes of them
 
     @property
     def sampled(self) -> bool:
@@ -108,7 +132,7 @@ class Dataset:
 
 
 def row_numbers(start: int, count: int) -> Any:
-    return pa.array(np.arange(start + 1, start + count + 1))
+    return arrow.from_numpy(np.arange(start + 1, start + count + 1))
 
 
 def spread(values: Array, kept: Array, filler: Any) -> Array:

@@ -20,13 +20,25 @@ class Scaling:
     offset: Array
     divisor: Array
 
+    def apply(self, values: Matrix) -> Matrix:
+        """Overwrites `values`, and works in their precision."""
+        values -= self.offset.astype(values.dtype)
+        if self.kind != "none":
+            values /= self.divisor.astype(values.dtype)
+        return values
+
+    def undo(self, features: Matrix) -> Matrix:
+        return features * self.divisor + self.offset
+
+
+def unscaled(width: int, reason: str) -> Scaling:
+    return Scaling("none", reason, np.zeros(width), np.ones(width))
+
 
 def choose_scaling(
     values: Matrix, kind: str, centre: bool, rng: np.random.Generator, mixed: bool = False
 ) -> Scaling:
     """`values` has no missing cell. Without `centre`, unscaled columns keep their origin."""
-    if not values.size:
-        return Scaling("none", "no numeric column", np.zeros(0), np.ones(0))
     if kind == "standard":
         spread = values.std(axis=0, dtype=np.float64)
         return Scaling(kind, "as asked", values.mean(axis=0, dtype=np.float64), _nonzero(spread))
@@ -38,11 +50,11 @@ def choose_scaling(
     sample = subsample(values, rows, rng).astype(float)
     ordered = np.sort(sample.T.copy(), axis=1)
     middle = ordered[:, len(sample) // 2].copy()
-    unscaled = (middle if centre else np.zeros_like(middle), np.ones_like(middle))
+    as_given = (middle if centre else np.zeros_like(middle), np.ones_like(middle))
     if kind == "none":
-        return Scaling(kind, "as asked", *unscaled)
+        return Scaling(kind, "as asked", *as_given)
     if not centre:
-        return Scaling("none", "the metric compares directions", *unscaled)
+        return Scaling("none", "the metric compares directions", *as_given)
     ranges, varying = _ranges(ordered), np.mean(ordered != middle[:, None], axis=1)
     if (unseen := ranges == 0).any():
         ranges[unseen] = np.ptp(values[:, unseen].astype(float), axis=0)
@@ -54,7 +66,7 @@ def choose_scaling(
         return Scaling("range", "to weigh like the categories", middle, divisor)
     reason = _why_not_scale(sample - middle, ranges, divisor, rng)
     if reason:
-        return Scaling("none", reason, *unscaled)
+        return Scaling("none", reason, *as_given)
     ratio = ranges.max() / _lower_median(ranges[ranges > 0])
     return Scaling("range", f"column ranges differ {ratio:,.0f}-fold", middle, divisor)
 

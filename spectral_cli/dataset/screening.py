@@ -1,13 +1,16 @@
-"""Which columns are no features. A number is dropped only if its name and its values agree."""
+"""Which columns are no features. A name alone never drops a number: its values must agree."""
 
 import re
 from dataclasses import dataclass
 
 import numpy as np
 
-from spectral_cli.arrays import Array, Labels
+from spectral_cli.arrays import Array, Labels, Matrix
 
 MOST_LEVELS = 100  # more than this is an id or free text, unless the user asks for the column
+_FEWEST_IDS, _FEWEST_EVEN_IDS = 25, 100  # with fewer rows, a bell curve passes for even
+_UNLIKELY_NEIGHBOURS = 20  # so many with no repeat come by chance about once in 20,000 columns
+_UNEVEN = 2.0  # Kolmogorov's statistic, which one even column in 1,500 exceeds
 _ID_WORDS = {
     "id",
     "ids",
@@ -76,11 +79,7 @@ def is_label_name(name: str) -> bool:
 
 
 def why_not_numeric(name: str, values: Numbers, first: bool) -> str | None:
-    """The reason to leave a numeric column out, if there is one."""
-    if not len(values.sample) and np.isnan(values.low):
-        return "empty"
-    if values.low == values.high:
-        return "constant"
+    """The reason that a varying numeric column is no feature, if there is one."""
     counting = values.unit_steps == values.rows - 1 and values.low in (0, 1)
     if first and counting and values.whole:
         return "row counter"
@@ -100,6 +99,34 @@ def why_not_numeric(name: str, values: Numbers, first: bool) -> str | None:
         return "date"
     calendar = {"month": 12, "day": 31}.get(" ".join(parts))
     return "date" if calendar and values.whole and values.within(1, calendar) else None
+
+
+def whole_number_ids(numbers: Matrix, places: list[int], first: int | None) -> list[int]:
+    """Those of `places` whose values name the rows, whatever the column is called.
+
+    No value repeats, and either chance would have made some repeat, or the column is the table's
+    first, the only one of its kind, and in order or spread evenly, as measurements seldom are.
+    """
+    opening = numbers[: 10 * _FEWEST_IDS, places].astype(float)
+    opening = np.sort(opening[~np.isnan(opening).all(axis=1)], axis=0)
+    if len(opening) < _FEWEST_IDS:
+        return []
+    whole, repeats = (opening % 1 == 0).all(axis=0), (np.diff(opening, axis=0) == 0).mean(axis=0)
+    alone, found = np.count_nonzero(whole & (repeats < 0.1)) == 1, []
+    for place in np.array(places, int)[whole & (repeats == 0)].tolist():
+        column = numbers[:, place].astype(float)
+        ordered = np.sort(column := column[column == column])
+        gaps = np.diff(ordered)
+        if not gaps.all() or (gaps % 1).any():
+            continue
+        # Among measurements, about half as many rows repeat a value as are one above another.
+        crowded = np.count_nonzero(gaps == 1) >= _UNLIKELY_NEIGHBOURS
+        evenly = np.linspace(ordered[0], ordered[-1], len(ordered))
+        even = np.abs(ordered - evenly).max() < _UNEVEN * np.ptp(ordered) / np.sqrt(len(ordered))
+        leads = place == first and alone and len(ordered) >= _FEWEST_EVEN_IDS
+        if crowded or (leads and (even or np.array_equal(ordered, column))):
+            found.append(place)
+    return found
 
 
 def _holds_dates(values: Numbers, called_date: bool) -> bool:

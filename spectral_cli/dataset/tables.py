@@ -1,70 +1,80 @@
-"""From a table to a dataset, in two passes: a survey of every row, then a sample to fit on."""
+"""From a table to a dataset: its columns' roles, its missing cells and its features."""
 
 import dataclasses
 import functools
-from dataclasses import dataclass
+from collections.abc import Collection
 
 import numpy as np
-import pyarrow as pa
+from scipy import sparse
 
-from spectral_cli import progress, resources
-from spectral_cli.arrays import Array, Matrix, generator, spread_sample, subsample
-from spectral_cli.dataset import columns
+from spectral_cli import parallel, progress, resources
+from spectral_cli.arrays import Array, Labels, Matrix, Sparse, generator, subsample
+from spectral_cli.dataset import columns, counts, preparing
 from spectral_cli.dataset.columns import Plan, Roles
-from spectral_cli.dataset.dataset import Dataset, Facts, Fitted, Reader
-from spectral_cli.dataset.encoder import MISSING_LEVEL, Category, Encoder
-from spectral_cli.dataset.scaling import choose_scaling
-from spectral_cli.dataset.survey import Survey, survey
-from spectral_cli.errors import InputError, counted, listed, quoted
+from spectral_cli.dataset.dataset import (
+    MISSING_VALUES,
+    NO_COUNTS,
+    NO_VALUES,
+    Dataset,
+    Facts,
+    Fitted,
+    Reader,
+    empty_rows,
+    without_rows,
+)
+from spectral_cli.dataset.encoder import MISSING_LEVEL, Category, Encoder, level_matrix
+from spectral_cli.dataset.reading import Reading, read_sample
+from spectral_cli.dataset.transposing import transposed
+from spectral_cli.errors import InputError, UsageError, counted, listed, quoted
 from spectral_cli.geometry.space import FEW_COLUMNS
-from spectral_cli.graph.textbook import check_full_fits
-from spectral_cli.io import labels
-from spectral_cli.io.blocks import Block, Fault, Texts
-from spectral_cli.io.labels import Coded
-from spectral_cli.io.scan import Remote, Scan
+from spectral_cli.io.blocks import Block, block_rows
+from spectral_cli.io.scan import Remote
 from spectral_cli.io.table import Table
-from spectral_cli.options import Options
+from spectral_cli.options import ColumnOptions, Options
 
-FITTED_ROWS, FITTED_CELLS, FEWEST_FITTED_ROWS = 200_000, 64_000_000, 20_000
-MOST_CLASSES = 10_000
 _SCALING_CELLS = 8_000_000
 _DOUBLE_CELLS = 1_000_000  # a larger wide table is held in float32
+_MOST_LEVEL_COLUMNS = 1000
 _LARGEST = 1e150  # squares of larger numbers overflow
-_UNREMARKABLE = ("truth", "--ignore", "empty")
+_UNREMARKABLE = ("truth", "--ignore", "empty", columns.BESIDE_VECTORS, columns.BESIDE_MATRIX)
 
 
-@dataclass(frozen=True)
-class _Reading:
-    plan: Plan
-    scan: Scan
-    whole: Survey
-    faults: dict[int, Fault]
-    positions: Array
-    numbers: Matrix
-    texts: dict[int, Coded]
-    truth: Coded | None
-
-    @functools.cached_property
-    def place(self) -> dict[int, int]:
-        return {at: place for place, at in enumerate(self.scan.request.numbers)}
-
-
-def read_table(table: Table, options: Options, remote: Remote | None) -> Dataset:
+def read_table(
+    table: Table, options: Options, remote: Remote | None, matrix: Collection[int] | None = None
+) -> Dataset:
+    """`matrix` holds the positions of the features, if the format itself sets them apart."""
+    if options.file.transpose:
+        return _read_transposed(table, options, remote)
     truth = None if options.truth_file else options.table.truth
-    read = _read(columns.plan_columns(table, options.table, truth), options, remote)
-    evidence = (read.whole, read.faults, read.numbers, read.texts)
-    if kinds := columns.corrected_kinds(read.plan, *evidence):
-        read = _read(dataclasses.replace(read.plan, kinds=read.plan.kinds | kinds), options, remote)
+    read = read_sample(columns.plan_columns(table, options, truth, matrix), options, remote)
+    if plan := columns.corrected(read.plan, read.whole, read.faults, read.numbers, read.texts):
+        read = read_sample(plan, options, remote)
     if not options.file.input_kind:
         _refuse_square(read)
-    roles = columns.assign_roles(read.plan, read.whole, read.faults, read.numbers, read.texts)
+    roles = columns.assign_roles(
+        read.plan, read.whole, read.faults, read.numbers, read.texts, read.empty
+    )
     names = [column.name for column in table.columns]
 
-    places = tuple(read.place[at] for at in roles.numeric)
-    skipped_rows = _missing_rows(read, roles, places)
-    encoder = _fit_encoder(read, roles, places, options)
-    every = places == tuple(range(read.numbers.shape[1]))
-    reader = Reader(encoder, None if every else places, tuple(roles.categorical), roles.id)
+    places = np.array([read.place[at] for at in roles.numeric], int)
+    incomplete, empty = _missing_rows(read, roles, places)
+    categories = [
+        Category(
+            names[at], column.levels + [MISSING_LEVEL] * bool((column.codes[~read.empty] < 0).any())
+        )
+        for at in roles.categorical
+        for column in [read.texts[at]]
+    ]
+    codes = [
+        category.positions(read.texts[at].levels, read.texts[at].codes)
+        for category, at in zip(categories, roles.categorical, strict=True)
+    ]
+    with progress.step("Preparing"):
+        encoder, own_counts = _fit_encoder(read, roles, places, categories, codes, options)
+    every = np.array_equal(places, np.arange(read.numbers.shape[1]))
+    reader = Reader(
+        encoder, None if every else tuple(places.tolist()), tuple(roles.categorical), roles.id
+    )
     resources.require(
         read.numbers.nbytes + len(read.numbers) * encoder.width * (4 if encoder.single else 8),
         f"Fitting {len(read.numbers):,} rows of {encoder.width:,} features",
@@ -72,11 +82,12 @@ def read_table(table: Table, options: Options, remote: Remote | None) -> Dataset
     )
     if len(read.positions) == read.scan.rows and roles.id is None:
         read.scan.forget()  # the sample is the whole table
-    codes = [
-        category.positions(read.texts[at].levels, read.texts[at].codes)
-        for category, at in zip(encoder.categories, roles.categorical, strict=True)
-    ]
-    features, kept = encoder.encode(read.numbers, codes, reader.numbers)
+    features, kept = without_rows(*encoder.encode(read.numbers, codes, reader.numbers), read.empty)
+    skipped_rows = incomplete + empty
+    if len(read.positions) == read.scan.rows:
+        skipped_rows = len(kept) - len(features)
+    elif encoder.counts:
+        skipped_rows = sum(read.scan.map(functools.partial(_unusable, reader)))
 
     id_name = "row" if roles.id is None else names[roles.id]
     if roles.id is not None and table.columns[roles.id].unnamed:
@@ -87,8 +98,9 @@ def read_table(table: Table, options: Options, remote: Remote | None) -> Dataset
         read.scan.rows,
         id_name,
         skipped_rows,
-        int(read.whole.absent[list(places)].sum()) if encoder.fill is not None else 0,
+        0 if encoder.fill is None else int(read.whole.absent[places].sum()) - empty * len(places),
         {names[at]: reason for at, reason in sorted(roles.skipped.items())},
+        skipped_for=MISSING_VALUES if incomplete else NO_COUNTS if encoder.counts else NO_VALUES,
     )
     descriptors = {names[at]: read.texts[at].take(kept) for at in roles.usable}
     return Dataset(
@@ -101,74 +113,32 @@ def read_table(table: Table, options: Options, remote: Remote | None) -> Dataset
         read.scan,
         reader,
         table,
-        warnings=_column_warnings(read.plan, roles) + facts.row_warnings,
+        warnings=_column_warnings(read.plan, roles, encoder.counts) + facts.row_warnings,
+        counts=own_counts if own_counts is None or kept.all() else own_counts[kept],
     )
 
 
-def _read(plan: Plan, options: Options, remote: Remote | None) -> _Reading:
-    scan, name = Scan(plan.table.parts, plan.request, remote), plan.table.name
-    whole, kind = survey(np.empty((0, len(scan.request.numbers))), []), np.dtype(np.uint8)
-    faults: dict[int, Fault] = {}
-    with progress.step("Reading"):
-        for part, found, dtype in scan.map(functools.partial(_survey_block, plan.watched)):
-            whole, kind = whole + part, np.result_type(kind, dtype)
-            for at, fault in found.items():
-                first = faults.get(at, dataclasses.replace(fault, count=0))
-                faults[at] = dataclasses.replace(first, count=first.count + fault.count)
-    if not scan.rows:
-        raise InputError(f"{name} has no rows.")
-    if options.graph.graph == "full":
-        check_full_fits(scan.rows)
-
-    width = len(scan.request.numbers) + 8 * len(scan.request.texts)
-    size = max(FEWEST_FITTED_ROWS, min(FITTED_ROWS, FITTED_CELLS // max(width, 1)))
-    size = scan.rows if options.graph.needs_every_row else min(size, scan.rows)
-    resources.require(
-        size * width * kind.itemsize + 4 * scan.rows,
-        f"Holding {size:,} rows of {name}",
-        "Leave out --graph, use fewer columns, or raise --memory.",
+def _read_transposed(table: Table, options: Options, remote: Remote | None) -> Dataset:
+    if options.table.truth and not options.truth_file:
+        raise UsageError(
+            "--truth names a column, and --transpose makes rows of them. Use --truth-file."
+        )
+    table, left_out = transposed(table, options.table)
+    options = dataclasses.replace(
+        options,
+        file=dataclasses.replace(options.file, transpose=False),
+        table=dataclasses.replace(options.table, columns=(), ignore=(), id=None),
     )
-    positions = spread_sample(scan.rows, size, generator(options.seed or 0, "rows"))
-    numbers, filled = np.empty((len(scan.request.numbers), size), kind), 0
-    texts: dict[int, list[Texts]] = {
-        at: [] for at in scan.request.texts if at in plan.kinds or at in plan.ids
-    }
-    truths = []
-    gather = functools.partial(_sample_block, positions, tuple(texts), plan.truth)
-    with progress.step("Sampling"):
-        for some, words, truth in scan.map(gather):
-            numbers[:, filled : filled + some.shape[1]] = some
-            filled += some.shape[1]
-            for at, text in words.items():
-                texts[at].append(text)
-            truths += [truth] if truth else []
-    coded = {
-        at: labels.concatenate([labels.encode(pa.concat_arrays(t))]) for at, t in texts.items()
-    }
-    truth = labels.concatenate(truths) if truths else None
-    return _Reading(plan, scan, whole, faults, positions, numbers.T, coded, truth)
+    matrix = {at for at, column in enumerate(table.columns) if not column.index}
+    data = read_table(table, options, remote, matrix)
+    skipped = left_out | {n: why for n, why in data.facts.skipped_columns.items() if why != "index"}
+    notes = listed(name for name, why in left_out.items() if why == "annotation")
+    warnings = [f"{notes} left out as annotation; --columns overrides this."] * bool(notes)
+    facts = dataclasses.replace(data.facts, skipped_columns=skipped)
+    return dataclasses.replace(data, facts=facts, warnings=warnings + data.warnings)
 
 
-def _survey_block(
-    watched: list[int], block: Block, _start: int
-) -> tuple[Survey, dict[int, Fault], np.dtype[np.generic]]:
-    return survey(block.numbers, watched), block.faults, block.numbers.dtype
-
-
-def _sample_block(
-    positions: Array, texts: tuple[int, ...], truth: int | None, block: Block, start: int
-) -> tuple[Matrix, dict[int, Texts], Coded | None]:
-    first, end = np.searchsorted(positions, [start, start + len(block.numbers)])
-    numbers, words = block.numbers.T, {at: block.texts[at] for at in texts}
-    if len(rows := positions[first:end] - start) < len(block.numbers):
-        numbers, words = numbers.take(rows, axis=1), {at: t.take(rows) for at, t in words.items()}
-    classes = None if truth is None else labels.encode(block.texts[truth])
-    if classes and len(classes.levels) > MOST_CLASSES:
-        raise InputError(f"--truth names a column with over {MOST_CLASSES:,} different values.")
-    return numbers, words, classes
-
-
-def _refuse_square(read: _Reading) -> None:
+def _refuse_square(read: Reading) -> None:
     rows, width = read.numbers.shape
     if rows == read.scan.rows and rows >= 3 and width in (rows, rows + 1):
         square = read.numbers[:, -rows:].astype(float)
@@ -176,72 +146,123 @@ def _refuse_square(read: _Reading) -> None:
         if np.allclose(filled, filled.T, rtol=1e-4, atol=0) and np.ptp(filled):
             raise InputError(
                 f"{read.plan.table.name} is a square, symmetric matrix. Say what it holds with "
-                "--input-kind affinity, --input-kind distances or --input-kind table."
+                "--input-kind affinity, --input-kind distances, --input-kind correlation or "
+                "--input-kind table."
             )
 
 
-def _missing_rows(read: _Reading, roles: Roles, places: tuple[int, ...]) -> int:
-    """How many rows will be skipped; an error if that is not allowed, or loses too much."""
-    table, policy, total = read.plan.table, read.plan.options.missing, read.scan.rows
-    absent = {at: int(read.whole.absent[p]) for at, p in zip(roles.numeric, places, strict=True)}
-    gappy = sorted((at for at in absent if absent[at]), key=lambda at: -absent[at])
-    if not gappy:
-        return 0
-    where = listed(f"{quoted(table.columns[at].name)} {absent[at]:,}" for at in gappy)
+def _missing_rows(read: Reading, roles: Roles, places: Array) -> tuple[int, int]:
+    """How many rows will be skipped as incomplete, and as empty. Losing too many is an error."""
+    table, policy = read.plan.table, read.plan.options.missing
+    absent = read.whole.absent[places]
+    gappy = np.argsort(-absent, kind="stable")[: np.count_nonzero(absent)]
+    if not len(gappy) and not read.empty.any():
+        return 0, 0
+    if policy == "impute" and len(gappy) and absent[gappy[0]] == read.scan.rows:
+        raise InputError(f"column {quoted(table.columns[roles.numeric[gappy[0]]].name)} is empty.")
+    lost, empty = map(int, sum(read.scan.map(functools.partial(_incomplete, places[gappy]))))
     if policy == "impute":
-        if absent[gappy[0]] == total:
-            raise InputError(f"column {quoted(table.columns[gappy[0]].name)} is empty.")
-        return 0
-    lost = sum(read.scan.map(functools.partial(_incomplete, [read.place[at] for at in gappy])))
-    if policy == "error" or lost > total / 10:
-        remedy = "--missing skip" if policy == "error" and lost <= total / 10 else "--ignore"
+        return 0, empty
+    if lost > (0 if policy == "error" else (read.scan.rows - empty) / 10):
+        total = read.scan.rows - empty
+        where = listed(
+            f"{quoted(table.columns[roles.numeric[at]].name)} {absent[at] - empty:,}"
+            for at in gappy
+            if absent[at] > empty
+        )
+        remedy = "--missing skip" if lost <= total / 10 else "--ignore"
         raise InputError(
             f"{table.name}: {lost:,} of {counted(total, 'row')} have missing cells ({where}).\n"
             f"Fill them with --missing impute, or leave them out with {remedy}."
         )
-    return lost
+    return lost, empty
 
 
-def _incomplete(places: list[int], block: Block, _start: int) -> int:
-    return int(np.isnan(block.numbers[:, places]).any(axis=1).sum())
+def _incomplete(places: Array, block: Block, _start: int) -> Array:
+    empty = empty_rows(block)
+    return np.array([(np.isnan(block.numbers[:, places]).any(axis=1) & ~empty).sum(), empty.sum()])
+
+
+def _unusable(reader: Reader, block: Block, _start: int) -> int:
+    return int((~reader.features(block)[1]).sum())
 
 
 def _fit_encoder(
-    read: _Reading, roles: Roles, places: tuple[int, ...], options: Options
-) -> Encoder:
-    names, rng = [c.name for c in read.plan.table.columns], generator(options.seed or 0, "scale")
-    for at, place in zip(roles.numeric, places, strict=True):
-        if max(-read.whole.low[place], read.whole.high[place]) > _LARGEST:
-            raise InputError(f"column {quoted(names[at])} has a value beyond {_LARGEST:g}.")
-    asked = options.table.scale != "auto" or options.table.missing == "impute"
-    rows = (_SCALING_CELLS if asked else _SCALING_CELLS // 8) // max(len(places), 1)
-    values = subsample(read.numbers, max(rows, 2000), rng)[:, list(places)]
-    fill = None
-    if options.table.missing == "impute":
-        unseen = np.isnan(values).all(axis=0)
-        fill = np.nanmedian(np.where(unseen, read.whole.low[list(places)], values), axis=0)
-        values = np.where(np.isnan(values), fill, values)
-    elif read.whole.absent[list(places)].any():
-        values = values[~np.isnan(values).any(axis=1)]
-    centre = options.graph.metric in ("euclidean", "manhattan")
-    scaling = choose_scaling(values, options.table.scale, centre, rng, bool(roles.categorical))
-    categories = [
-        Category(names[at], column.levels + [MISSING_LEVEL] * bool((column.codes < 0).any()))
-        for at in roles.categorical
-        for column in [read.texts[at]]
-    ]
-    encoder = Encoder([names[at] for at in roles.numeric], scaling, categories, fill, False)
-    spans = (read.whole.high - read.whole.low)[list(places)] / scaling.divisor
+    read: Reading,
+    roles: Roles,
+    places: Array,
+    categories: list[Category],
+    codes: list[Labels],
+    options: Options,
+) -> tuple[Encoder, Sparse | None]:
+    """The encoder, and the sampled rows' counts if that is what they are."""
+    names = [read.plan.table.columns[at].name for at in roles.numeric]
+    low, high = read.whole.low[places], read.whole.high[places]
+    if (huge := np.maximum(-low, high) > _LARGEST).any():
+        raise InputError(f"column {quoted(names[huge.argmax()])} has a value beyond {_LARGEST:g}.")
+    rng = generator(options.seed or 0, "scale")
+    values, fill = _complete_sample(read, places, options.table, rng)
+    own_counts, possible = None, low.min(initial=0) >= 0 or options.table.transform == "counts"
+    if len(places) and possible and (reason := preparing.count_reason(values, options, rng)):
+        own_counts = _as_sparse(read.numbers, places, 0 if fill is None else fill)
+        prepared = preparing.prepare_counts(own_counts, reason, options, rng)
+    else:
+        vector = (
+            bool(roles.numeric) and read.plan.table.columns[roles.numeric[0]].vector is not None
+        )
+        prepared = preparing.prepare(values, options, bool(categories), vector, rng)
+    level_axes = None
+    if (levels := sum(len(category.levels) for category in categories)) > _MOST_LEVEL_COLUMNS:
+        sample = counts.sample_rows(level_matrix(categories, codes), rng)
+        level_axes = counts.fit_axes(sample, np.ones(levels), True, rng)
+    encoder = Encoder(
+        names,
+        prepared.scaling,
+        categories,
+        fill,
+        False,
+        prepared.transform,
+        prepared.reason,
+        level_axes,
+    )
+    span = 1 if prepared.transform else ((high - low) / prepared.scaling.divisor).max(initial=1e-11)
     large = encoder.width > FEW_COLUMNS and len(read.numbers) * encoder.width > _DOUBLE_CELLS
-    return dataclasses.replace(encoder, single=large and 1e-12 < spans.max(initial=1e-11) < 1e14)
+    return dataclasses.replace(encoder, single=large and 1e-12 < span < 1e14), own_counts
 
 
-def _column_warnings(plan: Plan, roles: Roles) -> list[str]:
+def _complete_sample(
+    read: Reading, places: Array, options: ColumnOptions, rng: np.random.Generator
+) -> tuple[Matrix, Array | None]:
+    """Rows with no missing cell, and the values that fill missing cells."""
+    asked = options.scale != "auto" or options.missing == "impute"
+    rows = (_SCALING_CELLS if asked else _SCALING_CELLS // 8) // max(len(places), 1)
+    some = subsample(np.flatnonzero(~read.empty), max(rows, 2000), rng)
+    values = (read.numbers if len(some) == len(read.numbers) else read.numbers[some])[:, places]
+    if options.missing == "impute":
+        unseen = np.isnan(values).all(axis=0)
+        fill = np.nanmedian(np.where(unseen, read.whole.low[places], values), axis=0)
+        return np.where(np.isnan(values), fill, values), fill
+    if read.whole.absent[places].any():
+        values = values[~np.isnan(values).any(axis=1)]
+    return values, None
+
+
+def _as_sparse(numbers: Matrix, places: Array, fill: Array | float) -> Sparse:
+    def convert(rows: slice) -> Sparse:
+        values = numbers[rows][:, places].astype(np.float32, order="C")
+        return sparse.csr_array(np.where(np.isnan(values), np.float32(fill), values))
+
+    blocks = parallel.each_range(convert, len(numbers), block_rows(len(places)))
+    return sparse.vstack(blocks, "csr")
+
+
+def _column_warnings(plan: Plan, roles: Roles, of_counts: bool) -> list[str]:
     table, asked = plan.table, roles.id if plan.options.id else None
+    unremarkable = _UNREMARKABLE + ("constant",) * of_counts  # many genes are never seen
     dropped = [
         f"{table.columns[at].name} ({reason})"
         for at, reason in sorted(roles.skipped.items())
-        if table.columns[at].kind == "number" and reason not in _UNREMARKABLE and at != asked
+        if table.columns[at].kind == "number" and reason not in unremarkable and at != asked
     ]
     message = f"skipped {counted(len(dropped), 'numeric column')}: {listed(dropped, 4)}"
     return [f"{message}; --columns overrides this."] * bool(dropped)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from spectral_cli.dataset.dataset import MISSING_VALUES
 from spectral_cli.errors import counted, listed
 
 
@@ -21,12 +22,27 @@ def column_lines(facts: dict[str, Any]) -> list[tuple[str, str]]:
         by_reason.setdefault(reason, []).append(name)
     skipped = [f"{listed(names)} ({reason})" for reason, names in by_reason.items()]
     lines += [("Skipped", "; ".join(skipped))] * bool(skipped)
+    if facts["numeric"] and facts["transform"]["reason"]:
+        lines.append(("Transform", _transform_line(facts["transform"], len(facts["numeric"]))))
+    if axes := facts["transform"].get("level_axes"):
+        lines.append(("Levels", f"too many for a column each, so reduced to {axes} principal axes"))
     if facts["numeric"]:
         lines.append(("Scaling", "{kind}: {reason} (--scale)".format(**facts["scaling"])))
     if facts["skipped_rows"]:
-        lines.append(("Missing", f"{counted(facts['skipped_rows'], 'row')} skipped (--missing)"))
+        rows = f"{counted(facts['skipped_rows'], 'row')} with {facts['skipped_for']} skipped"
+        lines.append(("Missing", rows + " (--missing)" * (facts["skipped_for"] == MISSING_VALUES)))
     if facts["filled_cells"]:
         lines.append(("Missing", f"{counted(facts['filled_cells'], 'cell')} set to the median"))
     if facts.get("fitted_rows", facts["rows"]) < facts["rows"] - facts["skipped_rows"]:
         lines.append(("Sample", f"fitted on {facts['fitted_rows']:,} rows from all over the table"))
     return lines
+
+
+def _transform_line(transform: dict[str, Any], numeric: int) -> str:
+    text, columns = transform["kind"], transform.get("columns", ())
+    if 0 < len(columns) < numeric:
+        text += f" of {listed(columns, 4)}"
+    if "axes" in transform:
+        text += f", on {transform['axes']} principal axes"
+    override = "" if transform["kind"] == "sphere" else " (--transform)"
+    return f"{text}: {transform['reason']}{override}"

@@ -14,6 +14,7 @@ from spectral_cli.formats import envelope, schema
 from spectral_cli.formats.records import Arrays
 from spectral_cli.formats.schema import Model
 from spectral_cli.geometry.hashing import Hasher
+from spectral_cli.io import arrow
 from spectral_cli.io.archive import Archive, damage_reported
 from spectral_cli.io.source import Source
 from spectral_cli.method.familiarity import fit_familiarity
@@ -41,7 +42,7 @@ def model_columns(model: Model, features: Matrix, kept: Array, confidence: bool)
     if confidence:
         extra = confidence_columns(rule, model.numbering, model.method == "gmm", features) | extra
     labels = spread(model.numbering.astype(np.int32)[own], kept, -1)
-    return {"cluster": pa.array(labels)} | with_gaps(extra, kept)
+    return {"cluster": arrow.from_numpy(labels)} | with_gaps(extra, kept)
 
 
 def code_column(hasher: Hasher, features: Matrix, kept: Array) -> dict[str, Any]:
@@ -74,9 +75,11 @@ def model_in(archive: Archive) -> Model:
         model = schema.MODEL.load(meta["model"], archive)
         # One row through the whole model shows that its parts fit each other.
         codes = [np.zeros(1, int) for _ in model.encoder.categories]
-        features, kept = model.encoder.encode(model.encoder.scaling.offset[None], codes)
+        features, kept = model.encoder.encode(np.ones((1, len(model.encoder.numeric))), codes)
         model_columns(model, features, kept, True)
-        if sorted(model.numbering) != list(range(_label_count(model.rule))):
+        numbers = model.numbering.tolist()  # they may have gaps, to match earlier labels
+        distinct = len(set(numbers)) == len(numbers) == _label_count(model.rule)
+        if not distinct or min(numbers, default=0) < 0:
             raise ValueError("its clusters do not match its rule")
     return model
 

@@ -1,0 +1,194 @@
+"""Counts, and other sparse values, as a few dense axes.
+
+One recipe serves words and genes. Rows are brought to one depth, and their logs taken. Each column
+is divided by its spread, and weighs more if it varies more than counting noise explains. The rows,
+at length 1, are projected on their principal axes, each shrunk by its share of noise.
+"""
+
+import functools
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from spectral_cli import parallel
+from spectral_cli.arrays import (
+    Array,
+    Matrix,
+    Sparse,
+    row_sums,
+    spread_sample,
+    top_eigenvectors,
+    unit_rows,
+    with_values,
+)
+from spectral_cli.io.held import NARROW, row_blocks, rows_of
+
+MOST_AXES = 50
+_SPARE_AXES = 14  # they speed convergence, and the last shows how large an axis of noise is
+_FEWEST_AXES = 10
+_LEAST_SIGNAL = 0.15  # an axis shrunk further than this hardly moves a distance
+_ROUNDS = 3
+_SAMPLE_ENTRIES, _FEWEST_SAMPLE_ROWS = 4_000_000, 2000
+_MOST_COLUMNS = 30_000  # the axes are dense, and go into every model
+_MOST_DISPERSION = 100  # or one burst in one row would make an axis
+_DENSE_SHARE = 0.06  # from here on, a dense product is the faster one
+_LONG_TAIL = 3  # the mean over the median
+
+
+@dataclass(frozen=True)
+class Axes:
+    depth: float | None  # the total that counts are brought to; None for values as they are
+    columns: Array  # those that are used
+    weights: Array
+    axes: Matrix
+    centre: Array  # on the axes
+
+    @property
+    def count(self) -> int:
+        return self.axes.shape[1]
+
+    @property
+    def kind(self) -> str:
+        return "none" if self.depth is None else "counts"
+
+    def apply(self, values: Matrix | Sparse) -> Matrix:
+        matrix = sparse.csr_array(values) if isinstance(values, np.ndarray) else values
+
+        def project(rows: slice) -> Matrix:
+            weighted = _weighted(rows_of(matrix, rows), self.depth, self.columns, self.weights)
+            points = weighted @ self.axes - self.centre
+            return points if self.depth is None else unit_rows(points)
+
+        return np.concatenate(parallel.each(project, row_blocks(matrix)))
+
+
+def why_counts(values: Matrix) -> str | None:
+    """What shows that a dense table holds counts, and not measurements or pixels."""
+    if values.shape[1] < NARROW or not values.size or values.min() < 0:
+        return None
+    present = values[values > 0].astype(float)
+    if not len(present):
+        return None
+    if len(present) < values.size / 10:
+        return "many columns, nearly all zeros"
+    whole = not (present % 1).any()
+    if whole and len(present) < values.size / 2 and np.mean(present <= 2) > 1 / 3:
+        return "many columns of small whole numbers, mostly zeros"
+    totals = values.sum(axis=1, dtype=float)
+    if present.mean() > _LONG_TAIL * np.median(present):
+        if whole and values.sum(axis=0, dtype=float).max() < totals.sum() / 2:
+            return "many columns of whole numbers with a long tail"
+        if np.ptp(totals) < totals.mean() / 100:
+            return "many columns of shares of one total"
+    return None
+
+
+def sample_rows(matrix: Sparse, rng: np.random.Generator) -> Sparse:
+    """Enough rows to find the axes from."""
+    rows = matrix.shape[0]
+    size = max(_FEWEST_SAMPLE_ROWS, rows * _SAMPLE_ENTRIES // max(matrix.nnz, 1))
+    return matrix if size >= rows else matrix[spread_sample(rows, size, rng)]
+
+
+def fit_counts(sample: Sparse, rng: np.random.Generator) -> Axes:
+    totals = row_sums(sample)
+    sample, totals = (sample, totals) if totals.all() else (sample[totals > 0], totals[totals > 0])
+    depth = float(np.median(totals))
+    levelled = _levelled(sample, depth)
+    mean, variance = moments(levelled)
+    noise = mean * np.mean(depth / totals)  # the variance of Poisson counts at these depths
+    dispersion = np.clip(variance / np.maximum(noise, 1e-30), 1, _MOST_DISPERSION)
+    spread = moments(with_values(levelled, np.log1p(levelled.data)))[1]
+    # The mean spread is added so that rare columns, which are mostly noise, are not blown up.
+    weights = dispersion**0.25 / np.sqrt(spread + spread[mean > 0].mean() + 1e-30)
+    columns = _strongest(spread * weights**2)
+    weights = weights[columns].astype(np.float32)
+    rows = _weighted(sample, depth, columns, weights)
+    centre, variances, axes = principal_axes(rows, True, rng)
+    signal = 1 - variances[-1] / variances[:MOST_AXES] * (len(variances) > _FEWEST_AXES)
+    count = min(len(signal), max(_FEWEST_AXES, int(np.count_nonzero(signal > _LEAST_SIGNAL))))
+    axes = np.ascontiguousarray(axes[:, :count] * signal[:count], np.float32)
+    return Axes(depth, columns, weights, axes, centre @ axes)
+
+
+def fit_axes(sample: Sparse, divisor: Array, centred: bool, rng: np.random.Generator) -> Axes:
+    """The principal axes of sparse values that are no counts."""
+    columns = _strongest(moments(sample)[1] / divisor**2)
+    weights = (1 / divisor[columns]).astype(np.float32)
+    centre, _, axes = principal_axes(_weighted(sample, None, columns, weights), centred, rng)
+    axes = np.ascontiguousarray(axes[:, :MOST_AXES], np.float32)
+    return Axes(None, columns, weights, axes, centre @ axes)
+
+
+def moments(matrix: Sparse) -> tuple[Array, Array]:
+    """Each column's mean and variance."""
+    rows, values = matrix.shape[0], matrix.data.astype(float)
+    mean, square = (with_values(matrix, v).T @ np.ones(rows) / rows for v in (values, values**2))
+    return mean, np.maximum(square - mean**2, 0)
+
+
+def _strongest(variances: Array) -> Array:
+    count = np.clip(np.count_nonzero(variances), 1, _MOST_COLUMNS)
+    return np.sort(np.argsort(-variances, kind="stable")[:count])
+
+
+def _levelled(matrix: Sparse, depth: float) -> Sparse:
+    values = np.maximum(matrix.data, 0, dtype=np.float32)
+    totals = row_sums(with_values(matrix, values))
+    values *= _each_entry(matrix, depth / np.where(totals > 0, totals, 1))
+    return with_values(matrix, values)
+
+
+def _each_entry(matrix: Sparse, of_rows: Array) -> Array:
+    return np.repeat(of_rows.astype(np.float32), np.diff(matrix.indptr))
+
+
+def _weighted(matrix: Sparse, depth: float | None, columns: Array, weights: Array) -> Sparse:
+    """The rows as they are projected."""
+    matrix = (matrix if depth is None else _levelled(matrix, depth))[:, columns]
+    values = (matrix.data if depth is None else np.log1p(matrix.data)) * weights[matrix.indices]
+    if depth is not None:
+        squares = row_sums(with_values(matrix, values**2))
+        values *= _each_entry(matrix, 1 / np.sqrt(np.where(squares > 0, squares, 1)))
+    return with_values(matrix, values.astype(np.float32, copy=False))
+
+
+def principal_axes(
+    matrix: Sparse, centred: bool, rng: np.random.Generator
+) -> tuple[Array, Array, Matrix]:
+    """The mean, variances and axes, by subspace iteration (Halko, Martinsson and Tropp, 2011)."""
+    rows, width = matrix.shape
+    mean = moments(matrix)[0].astype(np.float32) * centred
+    spans, dense = row_blocks(matrix), matrix.nnz > _DENSE_SHARE * rows * width
+    views: list[Any] = [rows_of(matrix, span) for span in spans]
+    blocks = parallel.each(lambda view: view.toarray(), views) if dense else views
+
+    def each(product: Callable[[Any, slice], Matrix]) -> list[Matrix]:
+        return parallel.each(lambda pair: product(*pair), zip(blocks, spans, strict=True))
+
+    def scores(axes: Matrix) -> Matrix:
+        return np.concatenate(each(lambda block, _: block @ axes)) - mean @ axes
+
+    def loadings(basis: Matrix) -> Matrix:
+        total = functools.reduce(operator.iadd, each(lambda block, span: block.T @ basis[span]))
+        return total - np.outer(mean, basis.sum(axis=0))
+
+    count = min(MOST_AXES + _SPARE_AXES, rows, width)
+    basis = rng.standard_normal((rows, count), np.float32)
+    for _ in range(_ROUNDS):
+        basis = _orthogonal(scores(_orthogonal(loadings(basis))[1]))[1]
+    squares, axes = _orthogonal(loadings(basis))
+    return mean, squares / rows, axes
+
+
+def _orthogonal(vectors: Matrix) -> tuple[Array, Matrix]:
+    """The squared singular values and left singular vectors, but for those lost in round-off."""
+    exact = vectors.astype(float)
+    squares, turn = top_eigenvectors(exact.T @ exact, vectors.shape[1])
+    squares = np.maximum(squares, 1e-30)
+    count = np.count_nonzero(squares > 1e-9 * squares[0]) if squares[0] > 1e-30 else 1
+    return squares[:count], vectors @ (turn[:, :count] / np.sqrt(squares[:count])).astype("f4")

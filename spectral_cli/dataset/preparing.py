@@ -1,0 +1,110 @@
+"""The one place that decides how a table's numbers become features."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from spectral_cli.arrays import Matrix, Sparse, subsample
+from spectral_cli.dataset import counts
+from spectral_cli.dataset.encoder import Transform
+from spectral_cli.dataset.scaling import Scaling, choose_scaling, unscaled
+from spectral_cli.dataset.transforms import Logs, Ranks, Sphere
+from spectral_cli.errors import InputError, UsageError
+from spectral_cli.options import Options
+
+_ASKED = "as asked"
+_RECOGNITION_CELLS = 300_000
+
+
+@dataclass(frozen=True)
+class Preparation:
+    transform: Transform | None
+    reason: str  # for the transform, or for having none
+    scaling: Scaling
+
+
+def asked_transform(options: Options) -> tuple[str, str]:
+    """The transform that the options settle, or "auto", and the reason."""
+    table = options.table
+    if options.graph.metric == "haversine":
+        if table.transform not in ("auto", "none") or table.scale not in ("auto", "none"):
+            raise UsageError(
+                "--metric haversine takes degrees as they are: no --transform or --scale."
+            )
+        return "sphere", "latitude and longitude, for --metric haversine"
+    if table.transform == "auto" and table.scale != "auto":
+        return "none", "--scale was given alone"
+    return table.transform, _ASKED
+
+
+def count_reason(values: Matrix, options: Options, rng: np.random.Generator) -> str | None:
+    """Why a dense table is to be treated as counts, if it is."""
+    kind, reason = asked_transform(options)
+    if kind != "auto":
+        return reason if kind == "counts" else None
+    return counts.why_counts(
+        subsample(values, max(5, _RECOGNITION_CELLS // max(values.shape[1], 1)), rng)
+    )
+
+
+def prepare(
+    values: Matrix, options: Options, mixed: bool, vector: bool, rng: np.random.Generator
+) -> Preparation:
+    """`values` is a sample with no missing cell. `mixed` says that categories count too."""
+    kind, reason = asked_transform(options)
+    if kind == "sphere":
+        return Preparation(Sphere(), reason, unscaled(3, "distances are in km"))
+    centre, scale = options.graph.metric in ("euclidean", "manhattan"), options.table.scale
+    transform: Logs | Ranks | None = None
+    if not values.size:
+        return Preparation(None, reason, unscaled(values.shape[1], "no numeric column"))
+    if kind == "auto":
+        reason = "no column needs one"
+    if kind == "log":
+        transform = Logs.fit(values, np.arange(values.shape[1]))
+    elif kind == "rank":
+        transform = Ranks.fit(values)
+    values = transform.apply(values) if transform else values
+    return Preparation(transform, reason, choose_scaling(values, scale, centre, rng, mixed))
+
+
+def prepare_counts(
+    matrix: Sparse, reason: str, options: Options, rng: np.random.Generator
+) -> Preparation:
+    if matrix.data.min(initial=0) < 0:
+        raise InputError("--transform counts needs values of 0 or more. Try --transform none.")
+    sample = counts.sample_rows(matrix, rng)
+    if not sample.data.any():
+        raise InputError("the counts are all 0, so there is nothing to cluster on.")
+    axes = counts.fit_counts(sample, rng)
+    scaling = unscaled(axes.count, "the transform has weighed the columns")
+    if options.table.scale in ("standard", "range"):
+        scaling = choose_scaling(axes.apply(sample), options.table.scale, True, rng)
+    return Preparation(axes, reason, scaling)
+
+
+def prepare_sparse(matrix: Sparse, options: Options, rng: np.random.Generator) -> Preparation:
+    """A wide sparse table. Whatever is done to it keeps its zeros, until it is a few axes."""
+    kind, reason = asked_transform(options)
+    if kind == "counts":
+        return prepare_counts(matrix, reason, options, rng)
+    if kind == "auto" and matrix.data.min(initial=0) >= 0:
+        return prepare_counts(matrix, "a sparse table with no negative value", options, rng)
+    metric, scale = options.graph.metric, options.table.scale
+    if kind not in ("auto", "none") or metric not in ("euclidean", "cosine"):
+        asked = f"--transform {kind}" if kind in ("log", "rank") else f"--metric {metric}"
+        raise UsageError(
+            f"{asked} needs every cell of this wide, sparse table. Use --transform counts, "
+            "or choose a few columns with --columns."
+        )
+    sample, divisor = counts.sample_rows(matrix, rng), np.ones(matrix.shape[1])
+    if scale == "standard":
+        divisor = np.sqrt(counts.moments(sample)[1])
+    elif scale == "range":
+        divisor = sparse.coo_array(sample.max(axis=0) - sample.min(axis=0)).toarray().ravel()
+    axes = counts.fit_axes(sample, np.where(divisor > 0, divisor, 1), metric == "euclidean", rng)
+    scaling = unscaled(axes.count, "a sparse table's columns are taken to be in one unit")
+    if scale != "auto":
+        scaling = Scaling(scale, _ASKED, scaling.offset, scaling.divisor)
+    return Preparation(axes, "some values are negative" if kind == "auto" else reason, scaling)

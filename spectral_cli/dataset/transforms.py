@@ -1,0 +1,120 @@
+"""What is done to a table's values before they are scaled. Each of these can be undone."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from spectral_cli.arrays import Array, Matrix
+from spectral_cli.dataset.screening import words
+from spectral_cli.errors import InputError, listed, quoted
+
+EARTH_RADIUS = 6371.0  # km
+_KNOTS = 200
+_LATITUDE, _LONGITUDE = {"lat", "latitude"}, {"lon", "lng", "long", "longitude"}
+
+
+@dataclass(frozen=True)
+class Logs:
+    """asinh(value / knee): the log of values well above the knee, and defined for all others."""
+
+    columns: Array
+    knees: Array
+
+    kind: ClassVar[str] = "log"
+
+    @classmethod
+    def fit(cls, values: Matrix, columns: Array) -> "Logs":
+        sizes = np.sort(np.abs(values[:, columns]), axis=0)
+        zeros = np.minimum((sizes == 0).sum(axis=0), len(sizes) - 1)
+        # The knee is a small value of the column, so that zeros lie just below the other values.
+        knees = sizes[zeros + (len(sizes) - zeros) // 20, np.arange(len(columns))]
+        plain = values[:, columns].min(axis=0) > 0
+        return cls(columns, np.where(plain, sizes[0] / 2, np.where(knees > 0, knees, 1)))
+
+    def apply(self, values: Matrix) -> Matrix:
+        values = values.astype(float)
+        values[:, self.columns] = np.arcsinh(values[:, self.columns] / self.knees)
+        return values
+
+    def undo(self, values: Matrix) -> Matrix:
+        values = values.astype(float)
+        values[:, self.columns] = np.sinh(values[:, self.columns]) * self.knees
+        return values
+
+
+@dataclass(frozen=True)
+class Ranks:
+    """The share of the rows below a value, with ties counted half; linear between the knots."""
+
+    knots: Matrix  # a row for each column
+    shares: Matrix
+
+    kind: ClassVar[str] = "rank"
+
+    @classmethod
+    def fit(cls, values: Matrix) -> "Ranks":
+        ordered = np.sort(values.T.astype(float), axis=1)
+        knots = ordered[:, np.linspace(0, len(values) - 1, min(_KNOTS, len(values))).astype(int)]
+        shares = [
+            (column.searchsorted(own) + column.searchsorted(own, "right")) / (2 * len(values))
+            for column, own in zip(ordered, knots, strict=True)
+        ]
+        return cls(knots, np.array(shares))
+
+    def apply(self, values: Matrix) -> Matrix:
+        return _interpolated(values, self.knots, self.shares)
+
+    def undo(self, values: Matrix) -> Matrix:
+        return _interpolated(values, self.shares, self.knots)
+
+
+def _interpolated(values: Matrix, sources: Matrix, targets: Matrix) -> Matrix:
+    """Beyond the ends it goes on at the mean slope, so that a far row stays far."""
+    inside = np.array([*map(np.interp, values.T, sources, targets)]).T
+    spans = np.ptp(sources, axis=1)
+    slopes = np.where(spans > 0, np.ptp(targets, axis=1) / np.where(spans > 0, spans, 1), 1)
+    return inside + (values - values.clip(sources[:, 0], sources[:, -1])) * slopes
+
+
+@dataclass(frozen=True)
+class Sphere:
+    """Latitude and longitude, in that order, as a point on the Earth, in km from its centre."""
+
+    kind: ClassVar[str] = "sphere"
+
+    def apply(self, values: Matrix) -> Matrix:
+        latitude, longitude = np.radians(values.T.astype(float))
+        across = np.cos(latitude)
+        axes = across * np.cos(longitude), across * np.sin(longitude), np.sin(latitude)
+        return EARTH_RADIUS * np.column_stack(axes)
+
+    def undo(self, values: Matrix) -> Matrix:
+        x, y, z = values.T
+        return np.degrees(np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]))
+
+
+def find_coordinates(names: list[str], low: Array, high: Array) -> tuple[int, int]:
+    """The places of latitude and longitude among the numeric columns: by name, else by order."""
+    found = [
+        [at for at, name in enumerate(names) if known & set(words(name))]
+        for known in (_LATITUDE, _LONGITUDE)
+    ]
+    if len(names) == 2:
+        pair = (1, 0) if found[0] == [1] or found[1] == [0] else (0, 1)
+    elif len(found[0]) == len(found[1]) == 1 and found[0] != found[1]:
+        pair = found[0][0], found[1][0]
+    else:
+        raise InputError(
+            "--metric haversine needs one latitude and one longitude, and the numeric columns are "
+            f"{listed(names) or 'none'}. Name the two with --columns LATITUDE,LONGITUDE."
+        )
+    limits = ("latitude", -90, 90), ("longitude", -180, 360)
+    for at, (role, least, most) in zip(pair, limits, strict=True):
+        if low[at] < least or high[at] > most:
+            raise InputError(
+                f"column {quoted(names[at])} runs from {low[at]:g} to {high[at]:g}, so it is no "
+                f"{role} in degrees ({least} to {most}). Mend the values, or give the right order "
+                "with --columns LATITUDE,LONGITUDE."
+            )
+    return pair
