@@ -44,7 +44,7 @@ class Reading:
         if not self.whole.absent.all():
             return np.zeros(len(self.positions), bool)
         coded = (column.codes < 0 for column in self.texts.values())
-        return functools.reduce(np.logical_and, coded, np.isnan(self.numbers).all(axis=1))
+        return np.all([np.isnan(self.numbers).all(axis=1), *coded], axis=0)
 
 
 def read_sample(plan: Plan, options: Options, remote: Remote | None) -> Reading:

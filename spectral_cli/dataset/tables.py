@@ -160,7 +160,8 @@ def _missing_rows(read: Reading, roles: Roles, places: Array) -> tuple[int, int]
         return 0, 0
     if policy == "impute" and len(gappy) and absent[gappy[0]] == read.scan.rows:
         raise InputError(f"column {quoted(table.columns[roles.numeric[gappy[0]]].name)} is empty.")
-    lost, empty = map(int, sum(read.scan.map(functools.partial(_incomplete, places[gappy]))))
+    found = read.scan.map(functools.partial(_incomplete, places[gappy]))
+    lost, empty = np.sum(list(found), axis=0).tolist()
     if policy == "impute":
         return 0, empty
     if lost > (0 if policy == "error" else (read.scan.rows - empty) / 10):

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from spectral_cli.arrays import Matrix, Sparse
+from spectral_cli.arrays import Sparse
 from spectral_cli.io import arrow
 from spectral_cli.io.blocks import (
     MOST_BLOCK_ROWS,
@@ -61,7 +61,7 @@ def rows_of(matrix: Sparse, rows: slice) -> SparseRows:
 class Held:
     name: str
     description: str
-    values: Matrix | Sparse
+    values: Any  # a dense matrix, or a canonical CSR one
     column_names: Sequence[str] | None = None
     row_names: Texts | None = None
     id_name: str = "id"
