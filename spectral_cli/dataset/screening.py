@@ -8,7 +8,9 @@ import numpy as np
 from spectral_cli.arrays import Array, Labels, Matrix
 
 MOST_LEVELS = 100  # more than this is an id or free text, unless the user asks for the column
-_FEWEST_IDS, _FEWEST_EVEN_IDS = 25, 100  # with fewer rows, a bell curve passes for even
+_FEWEST_IDS = 25
+# In a shorter table a bell curve passes for even, and small numbers may be depths or ages.
+_SHORT, _LONG_ID = 100, 1000
 _UNLIKELY_NEIGHBOURS = 20  # so many with no repeat come by chance about once in 20,000 columns
 _UNEVEN = 2.0  # Kolmogorov's statistic, which one even column in 1,500 exceeds
 _ID_WORDS = {
@@ -123,8 +125,8 @@ def whole_number_ids(numbers: Matrix, places: list[int], first: int | None) -> l
         crowded = np.count_nonzero(gaps == 1) >= _UNLIKELY_NEIGHBOURS
         evenly = np.linspace(ordered[0], ordered[-1], len(ordered))
         even = np.abs(ordered - evenly).max() < _UNEVEN * np.ptp(ordered) / np.sqrt(len(ordered))
-        leads = place == first and alone and len(ordered) >= _FEWEST_EVEN_IDS
-        if crowded or (leads and (even or np.array_equal(ordered, column))):
+        leads = place == first and alone and (even or np.array_equal(ordered, column))
+        if (crowded or leads) if len(ordered) >= _SHORT else (crowded and ordered[0] >= _LONG_ID):
             found.append(place)
     return found
 

@@ -5,6 +5,7 @@ import dataclasses
 from spectral_cli import progress
 from spectral_cli.dataset.dataset import Dataset
 from spectral_cli.dataset.networks import network_dataset
+from spectral_cli.dataset.sparse_tables import read_sparse_table, sparse_table
 from spectral_cli.dataset.tables import read_table
 from spectral_cli.errors import InputError, UsageError
 from spectral_cli.io import network
@@ -12,6 +13,7 @@ from spectral_cli.io.archive import Archive
 from spectral_cli.io.labels import Coded, join_labels
 from spectral_cli.io.scan import Remote
 from spectral_cli.io.source import Source, Stream, expand
+from spectral_cli.io.sparse import is_sparse, is_symmetric, read_sparse
 from spectral_cli.io.table import open_table
 from spectral_cli.options import Options
 from spectral_cli.tasks import stage_files
@@ -48,6 +50,13 @@ def open_run(sources: list[Source], options: Options, remote: Remote | None = No
 
 def _open(sources: list[Source], options: Options, remote: Remote | None) -> Run:
     first, kind = sources[0], options.file.input_kind
+    if data := read_sparse_table(sources, options, remote):
+        return Run(data, options)
+    if len(sources) == 1 and kind in (None, "table") and is_sparse(first):
+        with progress.step("Reading"):
+            stored = read_sparse(first)
+        if kind or options.file.transpose or not is_symmetric(stored.matrix):
+            return Run(sparse_table(stored, options, remote), options)
     if first.format == "npz" and len(sources) == 1:
         archive = Archive(first)
         if "meta" in archive or "format" not in archive:
