@@ -67,12 +67,12 @@ def _narrowed(values: Array) -> Array:
     return single if exact else values.astype(np.float64, copy=False)
 
 
-def is_symmetric(matrix: Sparse) -> bool:
-    """Whether a canonical CSR matrix equals its transpose, up to round-off."""
+def is_symmetric(matrix: Sparse, tolerance: float = _ROUND_OFF) -> bool:
+    """Whether a CSR matrix equals its transpose, up to this share of its largest value."""
     if matrix.shape[0] != matrix.shape[1]:
         return False
-    difference = (matrix - matrix.T).data
-    return not difference.size or bool(abs(difference).max() <= _ROUND_OFF * abs(matrix.data).max())
+    difference = abs((matrix - matrix.T).data)
+    return not difference.size or bool(difference.max() <= tolerance * abs(matrix.data).max())
 
 
 def _check_size(name: str, shape: tuple[int, ...], entries: int) -> None:

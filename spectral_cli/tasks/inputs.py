@@ -4,17 +4,16 @@ import dataclasses
 
 from spectral_cli import progress
 from spectral_cli.dataset.dataset import Dataset
-from spectral_cli.dataset.networks import network_dataset
+from spectral_cli.dataset.networks import check_network_options, network_dataset
 from spectral_cli.dataset.sparse_tables import read_sparse_table, sparse_table
 from spectral_cli.dataset.tables import read_table
-from spectral_cli.errors import InputError, UsageError
-from spectral_cli.io import network
+from spectral_cli.errors import InputError
+from spectral_cli.io import edge_signs, edges, matrices, sparse
 from spectral_cli.io.archive import Archive
 from spectral_cli.io.labels import Coded, join_labels
 from spectral_cli.io.scan import Remote
 from spectral_cli.io.source import Source, Stream, expand
-from spectral_cli.io.sparse import is_sparse, is_symmetric, read_sparse
-from spectral_cli.io.table import open_table
+from spectral_cli.io.table import Table, open_table
 from spectral_cli.options import Options
 from spectral_cli.tasks import stage_files
 from spectral_cli.tasks.run import Run
@@ -49,31 +48,48 @@ def open_run(sources: list[Source], options: Options, remote: Remote | None = No
 
 
 def _open(sources: list[Source], options: Options, remote: Remote | None) -> Run:
-    first, kind = sources[0], options.file.input_kind
-    if data := read_sparse_table(sources, options, remote):
-        return Run(data, options)
-    if len(sources) == 1 and kind in (None, "table") and is_sparse(first):
-        with progress.step("Reading"):
-            stored = read_sparse(first)
-        if kind or options.file.transpose or not is_symmetric(stored.matrix):
-            return Run(sparse_table(stored, options, remote), options)
-    if first.format == "npz" and len(sources) == 1:
-        archive = Archive(first)
-        if "meta" in archive or "format" not in archive:
-            return stage_files.resume(archive, options, remote)
-        if kind in ("table", "edges"):
-            raise UsageError(f"{first.name} is a sparse matrix, so it cannot be read as {kind}.")
-        kind, given = kind or "affinity", network.read_sparse(archive, kind)
-    elif kind in ("affinity", "distances"):
-        with progress.step("Reading"):
-            given = network.read_square(sources, options.file, options.table)
-    else:
-        table = open_table(sources, options.file)
-        if kind == "table" or (not kind and not network.has_edge_header(table)):
-            return Run(read_table(table, options, remote), options)
-        with progress.step("Reading"):
-            kind, given = "edges", network.read_edges(table, options.table)
+    first, file, kind = sources[0], options.file, options.file.input_kind
+    if cells := read_sparse_table(sources, options, remote):
+        return Run(cells, options)
+    if len(sources) == 1 and sparse.is_sparse(first):
+        return _open_sparse(first, options, remote)
+    if len(sources) == 1 and first.format == "npz":
+        return stage_files.resume(Archive(first), options, remote)
+    if kind in (None, "table") and (table := _table(sources, options)):
+        return Run(read_table(table, options, remote), options)
+    kind, given = kind or "edges", None
+    check_network_options(first.name, kind, options)
+    with progress.step("Reading"):
+        if kind not in ("edges", "bipartite"):
+            given = matrices.read_matrix(sources, file, options.table, kind)
+        given = given or edges.read_list(sources, file, options.table, kind)
     data, graph = network_dataset(first.name, kind, given, options)
+    return Run(data, options, graph)
+
+
+def _table(sources: list[Source], options: Options) -> Table | None:
+    """None if the file turns out to be an edge list."""
+    if options.file.input_kind or options.file.transpose:
+        return open_table(sources, options.file)
+    return edge_signs.open_unless_edges(sources, options)
+
+
+def _open_sparse(source: Source, options: Options, remote: Remote | None) -> Run:
+    kind = options.file.input_kind
+    with progress.step("Reading"):
+        stored = sparse.read_sparse(source, infinite=kind == "distances")
+    asked = kind == "table" or (not kind and options.file.transpose)
+    if asked or not (kind or sparse.is_symmetric(stored.matrix)):
+        data, (rows, columns) = sparse_table(stored, options, remote), stored.matrix.shape
+        if rows == columns and not asked:
+            data.warnings.append(
+                f"{source.name} is square but not symmetric, so it is read as a table. For a "
+                "directed graph or nearest neighbours, give --input-kind affinity or distances."
+            )
+        return Run(data, options)
+    kind = "affinity" if kind in (None, "edges") else kind
+    check_network_options(source.name, kind, options)
+    data, graph = network_dataset(source.name, kind, matrices.sparse_network(stored, kind), options)
     return Run(data, options, graph)
 
 
