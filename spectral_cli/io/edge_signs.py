@@ -1,5 +1,6 @@
 """Telling an edge list from a table, when --input-kind does not say."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -19,6 +20,7 @@ _NARROW = 3  # columns: two ends and a weight
 _MOST_NUMBER_COLUMNS = 5  # with more, whole numbers in the first two are measurements
 _MANY_NAMES = 12  # more than the answers to a question in a survey
 _LEAST_SHARED = 0.25  # of the names of one column, that the other has too
+_COORDINATE = re.compile(r"x\d+|(?i:[xyz]|lat(itude)?|lon(g|gitude)?|lng)")
 _TIME_WORDS = {"time", "timestamp", "date", "datetime", "ts"}
 
 
@@ -64,6 +66,8 @@ def _is_edge_list(table: Table, options: Options) -> bool:
         sign = _sign_in_words(table, ends, usable, narrow)
         if sign == "edges" and only_weights:
             return True
+    elif _COORDINATE.fullmatch(first.name) and _COORDINATE.fullmatch(second.name):
+        sign = None
     elif first.kind == second.kind == "number" and (named or len(usable) <= _MOST_NUMBER_COLUMNS):
         ids = all(words(column.name)[-1:] == ["id"] for column in (first, second))
         sign = _sign_in_numbers(table, ends, narrow and bool(named), narrow and ids)
@@ -113,22 +117,27 @@ def _sign_in_numbers(table: Table, ends: tuple[int, ...], named: bool, ids: bool
     block = pairs.first_block(table, Request(ends))
     if not block or not len(numbers := block.numbers[~np.isnan(block.numbers).any(axis=1)]):
         return None
-    if (numbers % 1).any() or numbers.min() < 0:
+    if (numbers % 1).any() or numbers.min() < 0 or numbers.max() >= 2**63:
         return None
     if named:
         return "edges"
-    values, nodes = np.unique(numbers.ravel(), return_inverse=True)
+    values, nodes = np.unique(numbers.astype(np.int64).ravel(), return_inverse=True)
     nodes = _distinct(nodes.reshape(-1, 2))
     fewer, more, shared = pairs.overlap(nodes)
-    if ids and 2 * more < len(nodes):
+    if ids and more < 0.9 * len(nodes):
         return "bipartite"
     if len(values) <= _MANY_NAMES or shared < _LEAST_SHARED * fewer:
         return None
-    apart = np.abs(np.diff(values.astype(np.float64)[nodes]))
-    counts_nodes = values[0] <= 1 and values[-1] == values[0] + len(values) - 1
-    simple = len(nodes) == len(numbers) > more and apart.all()
-    names = _avoids_itself(apart) or _closes_triangles(nodes) or (counts_nodes and simple)
-    return "edges" if names else None
+    apart = np.abs(np.diff(values[nodes]))[:, 0]
+    counts_nodes = values[-1] == values[0] + len(values) - 1
+    plain_list = (
+        (counts_nodes or shared > 0.8 * len(values))
+        and apart.all()
+        and len(nodes) == len(numbers) > more
+    )
+    if plain_list or _avoids_itself(apart) or _shares_peaks(values, nodes[apart > 0]):
+        return "edges"
+    return "edges" if _closes_triangles(nodes) else None
 
 
 # Adding 1 to a measurement hardly changes how often it coincides with others. Adding 1 to the
@@ -138,6 +147,19 @@ def _sign_in_numbers(table: Table, ends: tuple[int, ...], named: bool, ids: bool
 def _avoids_itself(apart: Array) -> bool:
     """Whether pairs like 7,7 are far rarer than pairs like 7,8."""
     return _far_more(np.count_nonzero(apart == 1) / 2, 4.0 * np.count_nonzero(apart == 0))
+
+
+def _shares_peaks(values: Array, nodes: Labels) -> bool:
+    """Whether a number that is commoner than the next ones in one column is so in the other too."""
+    peaks = []
+    for end in nodes.T:
+        counts = np.bincount(end, minlength=len(values))
+        beside = np.maximum(np.r_[0, counts[:-1]], np.r_[counts[1:], 0])
+        peaks.append(np.flatnonzero((counts > beside) & (values % 5 > 0)))  # people round to fives
+    first, second = peaks
+    same = len(np.intersect1d(first, second))
+    # A peak is never next to a peak, so the shifts start at 2.
+    return _far_more(same, np.mean([np.isin(first + by, second).sum() for by in (-3, -2, 2, 3)]))
 
 
 def _closes_triangles(nodes: Labels) -> bool:
