@@ -12,6 +12,7 @@ from spectral_cli.baselines.centres import k_centres
 from spectral_cli.baselines.fitting import gaussian_mixture
 from spectral_cli.baselines.medoids import medoids
 from spectral_cli.options import METHODS
+from spectral_cli.scores import agreement
 from tests.helpers import DATA, IRIS, PENGUINS, SAMPLES, ari, blobs, cluster, report, save, spectral
 
 
@@ -66,6 +67,7 @@ def test_scores_match_their_definitions(method):
         "wcmd": (points - groups.transform("median")).abs().sum().sum(),
         "silhouette": metrics.silhouette_score(points, labels),
         "ari": metrics.adjusted_rand_score(truth, labels),
+        "ami": metrics.adjusted_mutual_info_score(truth, labels),
         "nmi": metrics.normalized_mutual_info_score(truth, labels, average_method="max"),
         "ncut": sum(
             weights[labels == c][:, labels != c].sum() / weights[labels == c].sum()
@@ -100,6 +102,46 @@ def test_outside_labels_are_scored_as_given(form):
 def test_a_network_is_compared_by_its_cut():
     table = scores(SAMPLES / "network.csv", "-k", "3..5")
     assert table["ncut"].is_monotonic_increasing and table["wcss"].isna().all()
+
+
+def test_modularity_is_newmans():
+    edges, teams = pd.read_csv(SAMPLES / "network.csv"), SAMPLES / "network.teams.csv"
+    edges[["source", "target"]].to_csv("plain.csv", index=False)
+    team = pd.read_csv(teams, index_col=0).iloc[:, 0]
+    first, second = team[edges["source"]].to_numpy(), team[edges["target"]].to_numpy()
+    ends = pd.Series([*first, *second]).value_counts(normalize=True)
+    row = scores("plain.csv", "-k", 4, "--labels", teams).iloc[-1]
+    assert row["modularity"] == pytest.approx((first == second).mean() - (ends**2).sum())
+    assert "modularity" not in scores(IRIS, "-k", 2, "--method", "kmeans")
+
+
+@pytest.mark.parametrize(
+    ("rows", "k", "classes"), [(10, 3, 4), (50, 1, 5), (50, 1, 1), (4000, 1500, 900), (10**5, 3, 2)]
+)
+def test_agreement_matches_scikit_learn(rows, k, classes):
+    rng = np.random.default_rng(0)
+    labels = rng.integers(k, size=rows)
+    truth = np.where(rng.random(rows) < 0.5, labels % classes, rng.integers(classes, size=rows))
+    assert agreement.scores(agreement.overlaps(labels, truth, k, classes)) == pytest.approx({
+        "ari": metrics.adjusted_rand_score(truth, labels),
+        "ami": metrics.adjusted_mutual_info_score(truth, labels),
+        "nmi": metrics.normalized_mutual_info_score(truth, labels, average_method="max"),
+    }, abs=1e-9)  # fmt: skip
+
+
+def test_ami_with_too_many_sizes_to_take_one_by_one():
+    rng = np.random.default_rng(0)
+    labels = np.repeat(np.arange(400), np.arange(1, 401))
+    truth = np.where(rng.random(len(labels)) < 0.5, labels % 30, rng.integers(30, size=len(labels)))
+    found = agreement.ami(agreement.overlaps(labels, truth, 400, 30))
+    assert found == pytest.approx(metrics.adjusted_mutual_info_score(truth, labels), abs=2e-5)
+
+
+@pytest.mark.parametrize("count", [127, 128, 129])
+def test_outside_labels_at_the_edge_of_a_byte(count):
+    pd.Series(np.arange(150) % count, name="cluster").to_csv("theirs.csv", index=False)
+    table = scores(IRIS, "-k", 2, "--method", "kmeans", "--labels", "theirs.csv")
+    assert table["k"].tolist() == [2, count]
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -13,6 +13,7 @@ from spectral_cli.cli import (
     completion,
     embed,
     estimate_k,
+    explain,
     hash,
     info,
     plot,
@@ -25,6 +26,7 @@ from spectral_cli.report.terminal import say
 
 _MODULES = (
     cluster,
+    explain,
     estimate_k,
     compare,
     predict,
@@ -57,6 +59,7 @@ def spectral() -> None:
     """Spectral clustering of tables and networks, with no tuning.
 
       spectral cluster penguins.csv -k 3 --truth species -o labels.csv
+      spectral explain penguins.csv --labels labels.csv
       spectral estimate-k cells.parquet
       spectral affinity x.csv | spectral embed - | spectral cluster - -k 8
 

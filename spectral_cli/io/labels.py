@@ -107,16 +107,25 @@ def _in_row_order(keys: Texts) -> bool:
 
 
 def join_labels(
-    sources: list[Source], column: str | None, flag: str, ids: Texts, id_name: str
+    sources: list[Source],
+    column: str | None,
+    flag: str,
+    ids: Texts,
+    id_name: str,
+    side: Texts | None = None,
 ) -> Coded:
-    """The label that a file gives to each of `ids`; -1 where it has none."""
+    """The label that a file gives to each of `ids`; -1 where it has none.
+
+    In a bipartite network, a node is known by its `side` and its id together.
+    """
     import pyarrow.compute as pc
 
     table = _label_table(sources, ids)
     width = len(table.columns)
     key = (table.named(id_name) or [0])[0]
     usual = [at for name in ("cluster", "label", "class") for at in table.named(name)]
-    others = [at for at in range(width) if at != key] or [key]
+    sided = [] if side is None else table.named("side")[:1]
+    others = [at for at in range(width) if at not in (key, *sided)] or [key]
     naming = {"--truth-file": "--truth", "--labels": "--label-column"}.get(flag)
     value = table.find(column, naming or flag) if column else (usual or others)[0]
     if not column and not usual and len(others) > 1:
@@ -125,12 +134,25 @@ def join_labels(
             f"{table.name} has several columns that could hold the labels. Call one cluster or "
             f"label{remedy}."
         )
-    blocks = list(Scan(table.parts, Request(texts=(key, value))).once(lambda block, _: block))
+    request = Request(texts=(key, value, *sided))
+    blocks = list(Scan(table.parts, request).once(lambda block, _: block))
     if not blocks:
         raise InputError(f"{table.name} has no rows.")
     labels = concatenate(encode(block.texts[value]) for block in blocks)
     keys = pc.utf8_trim_whitespace(pa.concat_arrays([block.texts[key] for block in blocks]))
     ids = pc.utf8_trim_whitespace(ids)
+    if side is not None and key != value:
+        heading, colon = table.columns[key].name, arrow.scalar(": ")
+        if sided or heading in side.unique().to_pylist():
+            given = [block.texts[at] for at in sided for block in blocks]
+            given = pa.concat_arrays(given) if given else arrow.scalar(heading)
+            keys = pc.binary_join_element_wise(given, keys, colon)
+            ids = pc.binary_join_element_wise(side, ids, colon)
+        elif len(ids.unique()) < len(ids) and not keys.equals(ids):
+            raise InputError(
+                f"{table.name} does not say which side its ids are on. Add a column side, or "
+                f"give its id column the name of one, such as {quoted(str(side[0]))}."
+            )
     if key == value or keys.equals(ids) or (id_name == "row" and _in_row_order(keys)):
         if len(keys) != len(ids):
             raise InputError(

@@ -8,7 +8,7 @@ from typing import IO, Any
 
 
 def as_text(summary: dict[str, Any], command: str, stream: IO[str] | None) -> str:
-    from spectral_cli.report import results, stages
+    from spectral_cli.report import descriptions, results, stages
     from spectral_cli.report.tables import Page
 
     page = Page(stream)
@@ -20,6 +20,7 @@ def as_text(summary: dict[str, Any], command: str, stream: IO[str] | None) -> st
         stages.show_choice(page, summary, whole=command == "estimate-k")
     sections = {
         "clusters": results.show_clusters,
+        "explanation": descriptions.show_explanation,
         "comparison": results.show_comparison,
         "prediction": results.show_prediction,
         "picture": results.show_palette,

@@ -4,17 +4,18 @@ import contextlib
 import io
 import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from spectral_cli.arrays import Array, Labels, Matrix
-from spectral_cli.errors import needs_extra
+from spectral_cli.errors import needs_extra, quoted
+from spectral_cli.report.lettering import choose_fonts, place_labels
 from spectral_cli.report.terminal import plain
 
 # Okabe and Ito's colours, which stay apart under colour blindness; shapes tell further clusters.
-_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#332288", "#B8AD00")
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#332288", "#B8AD00")
 _MARKERS = "o^sDv"
 _STYLE = {
     "text.parse_math": False,  # a dollar sign in a column's name is a dollar sign
@@ -28,7 +29,7 @@ _NO_DATE: dict[str, Any] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationD
 
 
 @contextlib.contextmanager
-def canvas(kind: str, encoded: io.BytesIO) -> Iterator[Any]:
+def canvas(kind: str, encoded: io.BytesIO, warn: Callable[[list[str]], None]) -> Iterator[Any]:
     """A figure that is written to `encoded` when the block ends."""
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it complains of a missing home
     with needs_extra("plot", "plot"):
@@ -39,6 +40,10 @@ def canvas(kind: str, encoded: io.BytesIO) -> Iterator[Any]:
         figure = Figure((7, 5), 130)
         figure.subplots_adjust(0.13, 0.11, 0.96, 0.92)
         yield figure
+        # An SVG file holds text as text, and its viewer finds the fonts.
+        if kind != "svg" and (missing := choose_fonts(figure)):
+            remedy = "Install a font that does, or write an .svg file."
+            warn([f"no installed font has {quoted(missing[:12])}, so boxes are drawn. {remedy}"])
         figure.savefig(encoded, format=kind, metadata=_NO_DATE[kind])
 
 
@@ -50,12 +55,12 @@ def _whole_ticks(axes: Any) -> None:
 
 def draw_spectrum(figure: Any, title: str, values: Array, k: int) -> None:
     axes, ranks = figure.subplots(), np.arange(1, len(values) + 1)
-    axes.plot(ranks[:k], values[:k], "o", color=_COLOURS[0], label=f"first {k}")
+    axes.plot(ranks[:k], values[:k], "o", color=COLOURS[0], label=f"first {k}")
     axes.plot(ranks[k:], values[k:], "s", color="0.55", markersize=4.5, label="the rest")
     if k < len(values):
         gap = f"gap of {abs(values[k] - values[k - 1]):.3g} at k = {k}"
-        axes.axhspan(values[k - 1], values[k], color=_COLOURS[1], alpha=0.3, label=gap, linewidth=0)
-        axes.axvline(k + 0.5, color=_COLOURS[5], linewidth=1)
+        axes.axhspan(values[k - 1], values[k], color=COLOURS[1], alpha=0.3, label=gap, linewidth=0)
+        axes.axvline(k + 0.5, color=COLOURS[5], linewidth=1)
     if values[0] == 0 < values[-1]:  # near zero, ratios tell more than differences
         linear = 10 ** math.floor(math.log10(values[-1] / 50))
         axes.set_yscale("symlog", linthresh=linear)
@@ -82,7 +87,7 @@ def draw_affinity(figure: Any, title: str, cells: Matrix, sizes: Array) -> None:
     for end, size in zip(np.cumsum(sizes), sizes, strict=True):
         corners = np.array([end - size, end, end, end - size, end - size])
         axes.plot(
-            corners, np.roll(corners[:-1], 1)[[0, 1, 2, 3, 0]], color=_COLOURS[5], linewidth=0.8
+            corners, np.roll(corners[:-1], 1)[[0, 1, 2, 3, 0]], color=COLOURS[5], linewidth=0.8
         )
     large = np.flatnonzero(sizes > total / 40)
     for axis in (axes.xaxis, axes.yaxis):
@@ -97,13 +102,14 @@ def draw_points(
     solid = points.shape[1] == 3
     axes = figure.add_subplot(projection="3d" if solid else None)
     size = float(np.clip(90 / math.sqrt(len(points)), 1.3, 6))
+    named = []
     for cluster in [*range(len(sizes)), -1]:
         if not len(members := points[labels == cluster]):
             continue
-        colour = "0.7" if cluster < 0 else _COLOURS[cluster % len(_COLOURS)]
+        colour = "0.7" if cluster < 0 else COLOURS[cluster % len(COLOURS)]
         axes.plot(
             *members.T,
-            _MARKERS[max(cluster, 0) // len(_COLOURS) % len(_MARKERS)],
+            _MARKERS[max(cluster, 0) // len(COLOURS) % len(_MARKERS)],
             color=colour,
             markersize=size,
             markeredgewidth=0,
@@ -111,9 +117,7 @@ def draw_points(
             rasterized=len(points) > 3000,
             label=f"{cluster} ({sizes[cluster]:,})" if cluster >= 0 else "none",
         )
-        if cluster >= 0 and len(_COLOURS) < len(sizes) <= 120 and not solid:
-            middle = members[np.abs(members - np.median(members, axis=0)).sum(axis=1).argmin()]
-            axes.text(*middle, str(cluster), ha="center", va="center", fontsize=8, weight="bold")
+        named += [(central_point(members), [str(cluster)])] * (cluster >= 0)
     axes.set(
         title=plain(title),
         **dict(zip(("xlabel", "ylabel", "zlabel"), map(plain, names), strict=False)),
@@ -128,6 +132,14 @@ def draw_points(
             fontsize=9,
             handletextpad=0.2,
         )
+    if len(sizes) > len(COLOURS) and not solid:  # the colours repeat
+        axes.autoscale_view()
+        place_labels(axes, named, 8)
+
+
+def central_point(points: Matrix) -> Array:
+    """One of the points, so that a ring or a cluster in two parts is labelled where it lies."""
+    return points[np.abs(points - np.median(points, axis=0)).sum(axis=1).argmin()]
 
 
 def draw_curves(figure: Any, title: str, estimators: dict[str, dict[str, Any]]) -> None:
@@ -142,11 +154,11 @@ def draw_curves(figure: Any, title: str, estimators: dict[str, dict[str, Any]]) 
             list(found["curve"]),
             list(found["curve"].values()),
             "o-",
-            color=_COLOURS[0],
+            color=COLOURS[0],
             markersize=4,
             linewidth=0.8,
         )
-        axes.axvline(found["k"], color=_COLOURS[5], linewidth=1.2)
+        axes.axvline(found["k"], color=COLOURS[5], linewidth=1.2)
         axes.set(title=f"{name}: k = {found['k']}", xlabel="k", ylabel=found["measure"])
         axes.set_xlim(0, max(4, found["k"], *found["curve"]) + 1)
         _whole_ticks(axes)

@@ -3,14 +3,20 @@
 from typing import Any
 
 from spectral_cli.errors import counted, listed
+from spectral_cli.report.descriptions import percent, show_in_brief
 from spectral_cli.report.tables import Page, clipped, number
 
 _MOST_CLUSTERS = 25
-_SCORE_NAMES = {"ncut": "normalised cut", "ari": "ARI", "ami": "AMI", "nmi": "NMI (max)"}
+_SCORE_NAMES = {
+    "ncut": "normalised cut",
+    "modularity": "modularity",
+    "ari": "ARI",
+    "ami": "AMI",
+    "nmi": "NMI (max)",
+}
 
 
 def show_clusters(page: Page, clusters: dict[str, Any]) -> None:
-    sizes = clusters["sizes"][:_MOST_CLUSTERS]
     lines = [("Clusters", f"{clusters['k']}, {clusters['method']}: {clusters['how']}")]
     scores = (
         f"{_SCORE_NAMES[name]} {number(value, 3) if name == 'ncut' else format(value, '.3f')}"
@@ -18,79 +24,34 @@ def show_clusters(page: Page, clusters: dict[str, Any]) -> None:
     )
     page.facts(lines + [("Scores", ", ".join(scores))] * bool(clusters["scores"]))
 
-    columns = [
-        ["cluster", *map(str, range(len(sizes)))],
-        ["size", *(f"{size:,}" for size in sizes)],
-    ]
-    columns += _profile_columns(clusters, len(sizes))
-    shown = page.fitting(columns, 2)
-    headers, *rows = zip(*columns[:shown], strict=True)
-    page.table(headers, rows)
-    notes = [f"{clusters['k'] - len(sizes):,} smaller clusters"] * (clusters["k"] > len(sizes))
-    if profiles := clusters.get("profiles"):
-        hidden = len(profiles[0]["medians"]) + len(profiles[0]["commonest"]) - (shown - 2)
-        notes += [counted(hidden, "more column")] * (hidden > 0)
-        what = ["medians" + " of a sample" * clusters["profiles_sampled"]] * bool(
-            profiles[0]["medians"]
-        )
-        what += ["commonest categories"] * any(
-            headers[-1] == clipped(n) for n in profiles[0]["commonest"]
-        )
-        notes = [" and ".join(what).capitalize() + "."] * bool(what) + _rest(notes)
-    else:
-        notes = _rest(notes)
-    if notes:
-        page.line(" ".join(notes), "dim")
+    sizes = clusters["sizes"]
+    shown = sorted(sorted(range(len(sizes)), key=lambda at: -sizes[at])[:_MOST_CLUSTERS])
+    entries = [clusters["descriptions"][at] for at in shown]
+    note = show_in_brief(page, entries, hubs="profiles" not in clusters)
+    more = "more"
+    if len(shown) < len(sizes):
+        more += f", and {counted(len(sizes) - len(shown), 'smaller cluster')}"
+    page.line(f"{note} spectral explain has {more}.".lstrip(), "dim")
     if "crosstab" in clusters:
-        _show_crosstab(
-            page, clusters["crosstab"]["classes"], clusters["crosstab"]["counts"][: len(sizes)]
-        )
+        _show_crosstab(page, clusters["crosstab"], shown, clusters["numbers"])
 
 
-def _rest(omitted: list[str]) -> list[str]:
-    return [f"--report has {' and '.join(omitted)}."] * bool(omitted)
-
-
-def _profile_columns(clusters: dict[str, Any], count: int) -> list[list[str]]:
-    profiles = clusters.get("profiles", [])[:count]
-    if not profiles:
-        return []
-    names = list(profiles[0]["medians"])
-    numeric = [
-        [clipped(name), *(number(profile["medians"][name], 5) for profile in profiles)]
-        for name in (names if len(names) <= 4 else clusters["most_telling"])
-    ]
-    by_name = {
-        name: [profile["commonest"][name] for profile in profiles]
-        for name in profiles[0]["commonest"]
-    }
-    order = sorted(by_name, key=lambda name: -len({cell["value"] for cell in by_name[name]}))
-    return numeric + [
-        [
-            clipped(name),
-            *(f"{clipped(cell['value'], 12)} {cell['share']:4.0%}" for cell in by_name[name]),
+def _show_crosstab(page: Page, table: dict[str, Any], shown: list[int], names: list[int]) -> None:
+    if "counts" in table and len(table["classes"]) < page.width:
+        counts = [table["counts"][at] for at in shown]
+        columns = [["cluster", *(str(names[at]) for at in shown)]]
+        columns += [
+            [clipped(name), *(f"{row[at]:,}" if row[at] else "." for row in counts)]
+            for at, name in enumerate(table["classes"])
         ]
-        for name in order
-    ]
-
-
-def _show_crosstab(page: Page, classes: list[str], counts: list[list[int]]) -> None:
-    columns = [["cluster", *map(str, range(len(counts)))]]
-    columns += [
-        [clipped(name), *(f"{row[at]:,}" if row[at] else "." for row in counts)]
-        for at, name in enumerate(classes)
-    ]
-    if page.fitting(columns, 1) == len(columns):
-        headers, *rows = zip(*columns, strict=True)
-        page.table(headers, rows)
-        return
+        if page.fitting(columns, 1) == len(columns):
+            headers, *rows = zip(*columns, strict=True)
+            page.table(headers, rows)
+            return
     purest = [
-        [
-            cluster,
-            clipped(classes[row.index(max(row))], 40) if any(row) else "-",
-            f"{max(row) / max(sum(row), 1):.0%}",
-        ]
-        for cluster, row in enumerate(counts)
+        [names[at], clipped(best["value"], 40), percent(best["share"])]
+        for at in shown
+        if (best := table["commonest"][at])
     ]
     page.table(["cluster", "commonest class", "share"], purest, [1])
 
@@ -141,9 +102,10 @@ def show_comparison(page: Page, rows: list[dict[str, Any]]) -> None:
 def show_prediction(page: Page, found: dict[str, Any]) -> None:
     lines = [("Rows", f"{found['name']}: {counted(found['rows'], 'row')}; {found['how_read']}")]
     lines.append(("Far", f"{counted(found['far'], 'row')} far from all training data"))
-    lines += [("Sizes", listed((f"{size:,}" for size in found["sizes"]), 20))] * bool(
-        found["sizes"]
-    )
+    sizes = [f"{size:,}" for size in found["sizes"]]
+    if (numbers := found.get("numbers")) and numbers != list(range(len(sizes))):
+        sizes = [f"{size} in {number}" for size, number in zip(sizes, numbers, strict=True)]
+    lines += [("Sizes", listed(sizes, 20))] * bool(sizes)
     page.facts(lines)
 
 

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterable, Sequence
 from typing import IO, Any
 
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -35,6 +36,15 @@ class Page:
     def line(self, text: str = "", style: str = "") -> None:
         self._console.print(Text(plain(text), style))
 
+    def raw(self, line: str) -> None:
+        """A line that fits already. It is many times faster than `line`."""
+        self._text.write(plain(line) + "\n")
+
+    @staticmethod
+    def cells(text: str) -> int:
+        """The width on a screen, where a Chinese character takes two places."""
+        return cell_len(plain(text))
+
     def facts(self, pairs: Iterable[tuple[str, str]]) -> None:
         grid = Table.grid(padding=(0, 1))
         grid.add_column(style="bold", no_wrap=True, overflow="crop")
@@ -50,16 +60,19 @@ class Page:
         left: Sequence[int] = (),
         marked: int | None = None,
     ) -> None:
-        """Columns are right-aligned but for those in `left`; the `marked` row stands out."""
+        """Columns are right-aligned but for those in `left`; the `marked` row stands out.
+
+        A cell that is a list has a line for each item.
+        """
         table = Table(box=None, header_style="bold", pad_edge=False, padding=(0, 1))
         for at, header in enumerate(headers):
             table.add_column(
                 Text(plain(header)), justify="left" if at in left else "right", overflow="fold"
             )
         for at, row in enumerate(rows):
-            table.add_row(
-                *(Text(plain(cell)) for cell in row), style="bold cyan" if at == marked else ""
-            )
+            lines = (cell if isinstance(cell, list) else [cell] for cell in row)
+            texts = (Text("\n".join(map(plain, cell))) for cell in lines)
+            table.add_row(*texts, style="bold cyan" if at == marked else "")
         self.line()
         self._console.print(table)
 
@@ -73,7 +86,7 @@ class Page:
         """How many of these columns, headers included, fit side by side."""
         used = -2
         for count, column in enumerate(columns):
-            if (used := used + 2 + max(len(plain(cell)) for cell in column)) > self.width:
+            if (used := used + 2 + max(map(self.cells, column))) > self.width:
                 return max(count, least)
         return len(columns)
 
@@ -85,4 +98,20 @@ def number(value: float | None, digits: int = 4) -> str:
 
 
 def clipped(text: str, width: int = 18) -> str:
-    return text if len(text) <= width else text[: width - 2] + ".."
+    text = plain(text)
+    return text if cell_len(text) <= width else set_cell_size(text, max(width - 2, 1)) + ".."
+
+
+def padded(text: str, width: int) -> str:
+    return set_cell_size(clipped(text, width), width)
+
+
+def packed(items: Iterable[str], width: int, separator: str) -> list[str]:
+    """Lines of whole items."""
+    lines: list[str] = []
+    for item in (clipped(item, width) for item in items):
+        if lines and cell_len(joined := lines[-1] + separator + item) <= width:
+            lines[-1] = joined
+        else:
+            lines.append(item)
+    return lines

@@ -7,6 +7,8 @@ from typing import IO
 
 def plain(text: object) -> str:
     """Control characters spelt out, so that a cell cannot move the cursor or set a colour."""
+    if str(text).isprintable():
+        return str(text)
     return "".join(c if c.isprintable() or c == "\xa0" else ascii(c)[1:-1] for c in str(text))
 
 

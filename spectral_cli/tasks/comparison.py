@@ -147,7 +147,7 @@ def _rows(run: Run, entries: list[_Entry]) -> list[dict[str, Any]]:
 
 def is_given(run: Run) -> bool:
     """Whether the edges are the user's own, as in a network, and not built from distances."""
-    return run.data.features is None and run.data.facts.kind != "distances"
+    return run.data.facts.kind in ("edges", "bipartite", "affinity")
 
 
 def public_cuts(run: Run, labellings: list[Labels]) -> list[Cuts]:

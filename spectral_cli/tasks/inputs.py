@@ -4,7 +4,7 @@ import dataclasses
 
 from spectral_cli import progress
 from spectral_cli.dataset.dataset import Dataset
-from spectral_cli.dataset.networks import check_network_options, network_dataset
+from spectral_cli.dataset.networks import check_network_options, network_dataset, side_column
 from spectral_cli.dataset.sparse_tables import read_sparse_table, sparse_table
 from spectral_cli.dataset.tables import read_table
 from spectral_cli.errors import InputError
@@ -95,6 +95,5 @@ def _open_sparse(source: Source, options: Options, remote: Remote | None) -> Run
 
 def read_labels(data: Dataset, path: str, column: str | None, flag: str) -> Coded:
     """A file's label for each row of the data."""
-    return join_labels(
-        open_sources(expand((path,)), None), column, flag, data.ids(), data.facts.id_name
-    )
+    sources = open_sources(expand((path,)), None)
+    return join_labels(sources, column, flag, data.ids(), data.facts.id_name, **side_column(data))

@@ -1,89 +1,110 @@
 """What the report says about each cluster."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from spectral_cli.arrays import Labels, Matrix, subsample
+from spectral_cli.arrays import Sparse, entry_rows
 from spectral_cli.dataset.dataset import Dataset
-from spectral_cli.dataset.encoder import MISSING_LEVEL, Encoder
-from spectral_cli.geometry.lloyd import groups_of, medians
-from spectral_cli.io.labels import Coded
+from spectral_cli.explanation.strata import highest_entries
+from spectral_cli.explanation.traits import Ordered
 from spectral_cli.scores import agreement
-from spectral_cli.tasks.comparison import public_cuts
+from spectral_cli.tasks.comparison import is_given, public_cuts
+from spectral_cli.tasks.descriptions import BRIEF, Clusters, Description, describe
 from spectral_cli.tasks.labelling import Labelling
 from spectral_cli.tasks.run import Run
+from spectral_cli.tasks.samples import Sample, from_features
 
 Summary: TypeAlias = dict[str, Any]
-_PROFILE_CELLS = 2_000_000
+_DENSE_CELLS = 250_000  # of a crosstab; a larger one lists only its filled cells
+_MOST_TELLING = 12
+
+
+@dataclass(frozen=True)
+class ForJson:
+    """A large part of the summary that the screen never shows, made only if JSON is written."""
+
+    tolist: Callable[[], Any]
 
 
 def of_clusters(run: Run, result: Labelling) -> Summary:
-    data, clustering = run.data, result.clustering
-    fitted, scores = result.labels[data.fitted.positions], {}
+    data, clustering, clusters = run.data, result.clustering, Clusters.of(result)
+    sample, scores = clusters.sample(data, BRIEF), {}
+    described = describe(run, clusters, sample, BRIEF)
     summary = {"method": clustering.method, "k": clustering.k, "how": clustering.how}
     summary |= {
+        "numbers": clusters.names,
         "sizes": result.sizes.tolist(),
         "unlabelled": data.facts.rows - int(result.sizes.sum()),
+        "descriptions": described,
     }
     if clustering.method == "spectral":
-        scores["ncut"] = float(public_cuts(run, [fitted])[0].ratios.sum())
-    if data.encoder and getattr(data.encoder, "invertible", True):
-        summary |= _profiles(data, fitted, clustering.k)
-    if data.truth:
-        table = agreement.crosstab(
-            result.labels, data.truth.codes, clustering.k, len(data.truth.levels)
-        )
-        if table.any():
-            scores |= agreement.scores(table)
-            summary["crosstab"] = {"classes": data.truth.levels, "counts": table.tolist()}
+        cuts = public_cuts(run, [clusters.labels[data.fitted.positions]])[0]
+        scores["ncut"] = float(cuts.ratios.sum())
+        scores |= {"modularity": cuts.modularity} if is_given(run) else {}
+    if data.encoder:
+        summary["profiles"] = ForJson(lambda: _profiles(data, sample))
+        summary["profiles_sampled"] = sample.partial
+        summary["most_telling"] = _most_telling(data.encoder.numeric, described)
+    if data.truth and (table := truth_table(data, clusters)).nnz:
+        scores |= agreement.scores(table)
+        summary["crosstab"] = _crosstab(table, data.truth.levels)
     return summary | {"scores": scores}
 
 
-def _profiles(data: Dataset, labels: Labels, k: int) -> Summary:
-    features, encoder, rng = data.points("A profile"), data.encoder, np.random.default_rng(0)
-    assert encoder
-    each = (
-        len(labels)
-        if features.size <= _PROFILE_CELLS
-        else max(200, _PROFILE_CELLS // k // encoder.width)
-    )
-    rows = np.concatenate([subsample(group, each, rng) for group in groups_of(labels, k)])
-    middles = medians(features[rows, : len(encoder.numeric)], labels[rows], k)
-    commonest = {
-        name: _commonest(column, labels, k) for name, column in data.fitted.descriptors.items()
-    }
-    profiles = [
-        {
-            "medians": dict(zip(encoder.numeric, values, strict=True)),
-            "commonest": {name: column[cluster] for name, column in commonest.items()},
-        }
-        for cluster, values in enumerate(_in_own_units(encoder, middles).tolist())
-    ]
-    telling = [encoder.numeric[at] for at in np.argsort(-middles.std(axis=0), kind="stable")]
-    return {
-        "profiles": profiles,
-        "profiles_sampled": data.sampled or len(rows) < len(labels),
-        "most_telling": telling[:12],
-    }
+def truth_table(data: Dataset, clusters: Clusters) -> Sparse:
+    assert data.truth
+    k, classes = len(clusters.sizes), len(data.truth.levels)
+    return agreement.overlaps(clusters.labels, data.truth.codes, k, classes)
 
 
-def _in_own_units(encoder: Encoder, middles: Matrix) -> Matrix:
-    """Without the last digits, which scaling there and back has disturbed."""
-    values = encoder.original(middles)
-    sizes = np.maximum(np.abs(values).max(axis=0), np.abs(encoder.scaling.offset))
-    units = 10.0 ** (
-        np.ceil(np.log10(np.where(sizes > 0, sizes, 1))) - (6 if encoder.single else 13)
-    )
-    return np.vectorize(lambda value: float(f"{value:.13g}"), otypes=[float])(
-        (values / units).round() * units
-    )
-
-
-def _commonest(column: Coded, labels: Labels, k: int) -> list[Summary]:
-    levels = [*column.levels, MISSING_LEVEL]
-    table = agreement.crosstab(labels, column.codes % np.int64(len(levels)), k, len(levels))
+def commonest(table: Sparse, levels: list[str]) -> list[Summary | None]:
+    """For each row of a table of counts, its largest column and that one's share."""
     return [
-        {"value": levels[row.argmax()], "share": float(row.max() / max(row.sum(), 1))}
-        for row in table
+        {"value": levels[table.indices[best[0]]], "share": float(table.data[best[0]] / total)}
+        if len(best)
+        else None
+        for best, total in zip(
+            highest_entries(table, table.data, 1), table.sum(axis=1), strict=True
+        )
+    ]
+
+
+def _crosstab(table: Sparse, classes: list[str]) -> Summary:
+    found = {"classes": classes, "commonest": commonest(table, classes)}
+    if table.shape[0] * table.shape[1] <= _DENSE_CELLS:
+        return found | {"counts": table.toarray().tolist()}
+    return found | {"cells": np.column_stack([entry_rows(table), table.indices, table.data])}
+
+
+def _most_telling(numeric: list[str], described: list[Description]) -> list[str]:
+    totals = dict.fromkeys(numeric, 0.0)
+    for trait in (trait for entry in described for trait in entry["traits"]):
+        if trait["column"] in totals:
+            totals[trait["column"]] += trait["effect"]
+    return sorted(totals, key=lambda name: -totals[name])[:_MOST_TELLING]
+
+
+def _profiles(data: Dataset, sample: Sample) -> list[Summary]:
+    """The median of each clustered numeric column, and the commonest level of each category."""
+    assert data.encoder
+    strata, names = sample.strata, data.encoder.numeric if data.encoder.invertible else []
+    columns = dict(zip(sample.names, sample.numbers.T, strict=True))
+    if rest := [name for name in names if name not in columns]:
+        values = from_features(data, sample.fitted, rest)
+        columns |= zip(rest, np.where(sample.fitted >= 0, values.T, np.nan), strict=True)
+    medians = {name: Ordered(columns[name], strata).medians() for name in names}
+    levels = {
+        name: commonest(category.shares(strata)[0], category.levels)
+        for name, category in sample.categories.items()
+        if name in data.fitted.descriptors
+    }
+    return [
+        {
+            "medians": {name: column[cluster] for name, column in medians.items()},
+            "commonest": {name: column[cluster] for name, column in levels.items()},
+        }
+        for cluster in range(strata.k)
     ]

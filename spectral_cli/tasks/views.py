@@ -13,6 +13,7 @@ from spectral_cli.arrays import (
 )
 from spectral_cli.errors import InputError
 from spectral_cli.geometry.lloyd import groups_of
+from spectral_cli.geometry.space import FEW_COLUMNS
 from spectral_cli.graph.neighbours import public_matrix
 from spectral_cli.tasks.coordinates import fitted_coordinates
 from spectral_cli.tasks.run import Run
@@ -30,16 +31,22 @@ def visible_rows(run: Run, labels: Labels) -> Array:
     )
 
 
+def needs_map(run: Run) -> bool:
+    """Whether two axes of the features would show little: they are many, or there are none."""
+    return run.data.features is None or run.data.features.shape[1] > FEW_COLUMNS
+
+
 def feature_view(run: Run, rows: Array, dimensions: int) -> tuple[Matrix, list[str]]:
     """The columns themselves if they are few, else the principal axes; and their names."""
     encoder = run.data.encoder
     if not encoder:
         return embedding_view(run, rows, dimensions)
     features = run.data.points("A picture")[rows]
-    if encoder.width == len(encoder.numeric) == 1:
+    only_numbers = encoder.invertible and not encoder.categories
+    if only_numbers and len(encoder.numeric) == 1:
         order = run.data.fitted.positions[rows] + 1
         return np.column_stack([encoder.original(features), order]), [*encoder.numeric, "row"]
-    if encoder.width == len(encoder.numeric) <= dimensions:
+    if only_numbers and len(encoder.numeric) <= dimensions:
         return encoder.original(features), encoder.numeric
     mean, axes = principal_axes(subsample(features, 5000, generator(run.seed, "plot")), dimensions)
     return features @ axes - mean @ axes, [

@@ -1,0 +1,86 @@
+"""The map: a place in two dimensions for every row, from a layout of the graph."""
+
+import dataclasses
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from spectral_cli import progress
+from spectral_cli.arrays import Array, Labels, Matrix, generator, spread_sample, with_values
+from spectral_cli.dataset.dataset import Dataset, spread
+from spectral_cli.dataset.networks import side_column
+from spectral_cli.explanation.layout import between, lay_out
+from spectral_cli.graph.graph import Graph
+from spectral_cli.io import arrow
+from spectral_cli.io.blocks import free_name
+from spectral_cli.tasks.comparison import is_given
+from spectral_cli.tasks.run import Run
+from spectral_cli.tasks.stability import on_rows
+
+_CATEGORY_ROWS, _CATEGORY_NEIGHBOURS = 20_000, 15
+
+
+@dataclass(frozen=True)
+class Map:
+    data: Dataset
+    graph: Graph
+    places: Matrix  # of the graph's nodes if it is tied, else of the fitted rows
+
+    def of_fitted(self, rows: Array) -> Matrix:
+        if self.graph.tied:
+            return _placed(self.graph, self.places, self.data.points("A map")[rows])
+        return self.places[rows]
+
+    def of_all(self) -> Matrix:
+        """NaN for a row that was skipped."""
+        if self.data.sampled:
+            with progress.step("Placing rows"):
+                blocks = self.data.map(functools.partial(_placed, self.graph, self.places))
+                return np.vstack([spread(places, kept, np.nan) for places, kept in blocks])
+        every = np.full((self.data.facts.rows, 2), np.nan, np.float32)
+        every[self.data.fitted.positions] = self.of_fitted(
+            np.arange(len(self.data.fitted.positions))
+        )
+        return every
+
+
+def make_map(run: Run, labels: Labels) -> Map:
+    """`labels` are those of the fitted rows."""
+    graph, rng = run.graph, generator(run.seed, "map")
+    if graph.tied and not graph.landmarks:  # its nodes are levels, which have no neighbourhoods
+        rows = spread_sample(len(labels), _CATEGORY_ROWS, rng)
+        asked = dataclasses.replace(run.options.graph, neighbors=_CATEGORY_NEIGHBOURS)
+        part = on_rows(run, rows, dataclasses.replace(run.options, graph=asked))
+        part.data = dataclasses.replace(part.data, facts=run.data.facts)  # other rows get ties
+        graph, labels = part.graph, labels[rows]
+    weights, node_of_row = graph.main, graph.node_of_row
+    if node_of_row.min() < 0:  # a network's islands are no nodes of its main graph
+        assert graph.whole is not None
+        weights, node_of_row = graph.whole, np.arange(len(labels))
+    if not is_given(run):  # a map has room for fewer neighbours than a cut can use
+        weights = with_values(weights, (weights.data / weights.data.max()) ** 2)
+    node_labels = np.zeros(weights.shape[0], np.int32)
+    node_labels[node_of_row] = labels.astype(np.int32) + 1
+    with progress.step("Laying out the map"):
+        places = lay_out(weights, node_labels, rng)
+    return Map(run.data, graph, places if graph.tied else places[node_of_row])
+
+
+def _placed(graph: Graph, places: Matrix, features: Matrix) -> Matrix:
+    return between(graph.ties(features), places) if len(features) else places[:0]
+
+
+def map_tables(data: Dataset, places: Matrix, labels: Labels) -> Iterator[Any]:
+    """The id, x, y and cluster of every row, a block at a time."""
+    start = 0
+    for ids in data.id_blocks():
+        rows = slice(start, start := start + len(ids))
+        columns = {data.facts.id_name: ids} | side_column(data, rows)
+        for name, values in zip("xy", places[rows].T, strict=True):
+            columns[free_name(name, columns)] = arrow.from_numpy(values, np.isnan(values))
+        columns[free_name("cluster", columns)] = arrow.from_numpy(labels[rows].astype(np.int32))
+        yield pa.table(columns)
