@@ -122,7 +122,7 @@ class Ordered:
         labels = strata.labels[order]
         self.members = Strata(labels, strata.sizes).groups
         self.running = np.cumsum(self.weights[labels])
-        self.total = float(self.weights[labels] @ self.values)
+        self.sums = np.bincount(labels, self.values, strata.k) * self.weights
         self.two_valued = np.count_nonzero(np.diff(self.values)) < 2
 
     def shown(self, value: float) -> float:
@@ -148,7 +148,7 @@ class Ordered:
 
     def means(self, cluster: int) -> tuple[float, float]:
         own, weight = self.values[self.members[cluster]], self.weights[cluster]
-        others = (self.total - weight * own.sum()) / (self.running[-1] - weight * len(own))
+        others = np.delete(self.sums, cluster).sum() / (self.running[-1] - weight * len(own))
         return self.shown(own.mean()), self.shown(others)
 
     def trait(self, name: str, cluster: int, effect: float, lean: float) -> Trait:

@@ -28,10 +28,9 @@ def show_clusters(page: Page, clusters: dict[str, Any]) -> None:
     shown = sorted(sorted(range(len(sizes)), key=lambda at: -sizes[at])[:_MOST_CLUSTERS])
     entries = [clusters["descriptions"][at] for at in shown]
     note = show_in_brief(page, entries, hubs="profiles" not in clusters)
-    more = "more"
     if len(shown) < len(sizes):
-        more += f", and {counted(len(sizes) - len(shown), 'smaller cluster')}"
-    page.line(f"{note} spectral explain has {more}.".lstrip(), "dim")
+        page.line(f"and {counted(len(sizes) - len(shown), 'smaller cluster')}", "dim")
+    page.line(f"{note} spectral explain has more.".lstrip(), "dim")
     if "crosstab" in clusters:
         _show_crosstab(page, clusters["crosstab"], shown, clusters["numbers"])
 

@@ -38,7 +38,7 @@ def wcmd(totals: Matrix) -> float:
 def silhouettes(points: Matrix, labellings: list[Labels]) -> list[float | None]:
     """Rousseeuw's mean silhouette of each labelling, from one pass over the distances."""
     points = points.astype(float)
-    members = [np.eye(labels.max() + 2)[labels][:, :-1] for labels in labellings]
+    members = [np.eye(int(labels.max()) + 2)[labels][:, :-1] for labels in labellings]
     stacked = np.hstack(members)
 
     def totals_of(rows: slice) -> Matrix:
