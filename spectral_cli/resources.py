@@ -14,6 +14,7 @@ from spectral_cli.errors import InputError
 POLITE_THREADS = 4  # on a shared node, unless the user or the scheduler grants more
 LIBRARY_BYTES = 150 << 20  # resident before any data
 LIBRARY_ADDRESSES = 700 << 20  # mapped before any data, which is what `ulimit -v` counts
+LIBRARY_DATA = 300 << 20  # the writable part of that, which is what `ulimit -d` counts
 THREAD_BYTES = 96 << 20  # a thread's blocks, stack and BLAS buffer
 
 
@@ -33,9 +34,12 @@ budget = Budget()
 
 def configure(threads: int | None, memory: int | None) -> None:
     limits = {"--memory": memory} if memory else memory_limits(os.environ)
-    addresses = resource.getrlimit(resource.RLIMIT_AS)[0]
-    if addresses != resource.RLIM_INFINITY:
-        limits["ulimit -v"] = addresses - LIBRARY_ADDRESSES + LIBRARY_BYTES
+    for name, kind, taken in (
+        ("ulimit -v", resource.RLIMIT_AS, LIBRARY_ADDRESSES),
+        ("ulimit -d", resource.RLIMIT_DATA, LIBRARY_DATA),
+    ):
+        if (allowed := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+            limits[name] = allowed - taken + LIBRARY_BYTES
     budget.memory_origin, budget.memory = min(limits.items(), key=lambda limit: limit[1])
     affordable = max(1, budget.for_data // (3 * THREAD_BYTES))
     budget.threads = min(threads or default_threads(os.environ), affordable)
@@ -72,7 +76,7 @@ def memory_limits(environ: Mapping[str, str], root: Path = Path("/")) -> dict[st
         for name in ("MEM_PER_NODE", "MEM_PER_CPU", "CPUS_ON_NODE")
     )
     if per_node or per_cpu:
-        limits["the Slurm job"] = (per_node or per_cpu * (cpus or 1)) << 20
+        limits["the Slurm job"] = min(filter(None, (per_node, per_cpu * (cpus or 1)))) << 20
     sizes = [
         int(word)
         for folder in _cgroups(root)
@@ -91,8 +95,11 @@ def _cgroups(root: Path) -> Iterator[Path]:
         if line.count(":") >= 2:
             _, controllers, path = line.split(":", 2)
             inner = Path(path.lstrip("/"))
-            for folder in (inner, *inner.parents):
-                yield root / "sys/fs/cgroup" / controllers / folder
+            # Controllers that are listed as cpuacct,cpu may be mounted as cpu,cpuacct or as cpu.
+            names = sorted(controllers.split(","))
+            for mount in {controllers, ",".join(names), *names}:
+                for folder in (inner, *inner.parents):
+                    yield root / "sys/fs/cgroup" / mount / folder
 
 
 def _words(path: Path) -> list[str]:

@@ -1,6 +1,7 @@
 """The real program: pipes, signals, terminals and tight limits."""
 
 import fcntl
+import functools
 import os
 import pty
 import signal
@@ -45,7 +46,9 @@ def test_a_signal_while_writing_leaves_the_old_file_and_nothing_else(number):
     write("old.csv", "old")
     command = [*PROGRAM, "predict", "model.npz", "-", "-q", "-o", "old.csv"]
     pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(command, env=environment(), **pipes) as child:
+    # A job in the background inherits an ignored SIGINT, which the program would respect.
+    listening = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, env=environment(), preexec_fn=listening, **pipes) as child:
         before = sorted(os.listdir())
         child.stdin.write(b"x,y\n" + b"1.5,2.5\n" * 3_000_000)  # returns once most has been read
         child.send_signal(number)

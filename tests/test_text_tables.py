@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spectral_cli.io import delimited, source
+from spectral_cli.io import cutting, source
 from tests.helpers import attempt, features_of, refusal, report, shell, spectral, write
 
 NUMBERS = np.random.default_rng(0).normal(5, 40, (12, 3)).round(2)
@@ -116,7 +116,7 @@ def test_the_report_says_how_the_file_was_read():
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    for module in (source, delimited):
+    for module in (source, cutting):
         monkeypatch.setattr(module, "CHUNK_BYTES", 4096)
 
 

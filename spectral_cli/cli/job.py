@@ -48,12 +48,13 @@ class Job(contextlib.ExitStack):
         self.files: list[str] = []  # the inputs, with folders expanded
         self.warnings: list[str] = []
         self._meter = self.enter_context(contextlib.ExitStack())
+        self._guard = self.enter_context(contextlib.ExitStack())
         check_options(self.options)
         resources.configure(values["threads"], values["memory"])
 
     def start(self, may_replace_input: bool = False) -> None:
         """Find unusable outputs before any work."""
-        from spectral_cli.io.source import expand
+        from spectral_cli.io.folders import expand
 
         values = self._values
         others = [values[key] for key in ("model", "truth_file", "labels") if values.get(key)]
@@ -83,7 +84,17 @@ class Job(contextlib.ExitStack):
         sources = inputs.open_sources(self.files, self.options.file.encoding)
         if self._values.get("scheduler"):
             inputs.check_shared(sources)
+        self.watch(sources)
         return sources
+
+    def watch(self, sources: "list[Source]") -> None:
+        """Let no output out if one of these has changed: its rows may be others by now."""
+
+        def check() -> None:
+            for source in sources:
+                source.check_unchanged()
+
+        self._guard.enter_context(output.guarded_by(check))
 
     def open(self) -> "Run":
         from spectral_cli.tasks.inputs import open_run
@@ -152,11 +163,14 @@ class Job(contextlib.ExitStack):
             self._meter.close()
         if hidden:  # the product is the report's last section
             show()
+        if (path or not self._values["quiet"]) and output.replaces(self.output, self.files):
+            summary()  # it may read the input, which is about to go
         try:
             write()
         except BrokenPipeError:  # `| head` must not cost the report file
             save()
             raise
+        self._guard.close()
         save()
         if not hidden:
             show()

@@ -39,7 +39,7 @@ def main(job: "Job", model: str, append: bool, confidence: bool, scheduler: str 
     """
     from spectral_cli.io.source import Stream
     from spectral_cli.io.table import open_table, stream_table
-    from spectral_cli.io.writers import check_table_name, is_parquet, write_table
+    from spectral_cli.io.writers import check_table_name, keeps_types, write_table
     from spectral_cli.report import summary
     from spectral_cli.tasks.appending import text_style
     from spectral_cli.tasks.model_files import load_model
@@ -62,7 +62,7 @@ def main(job: "Job", model: str, append: bool, confidence: bool, scheduler: str 
         id_column=job.options.table.id,
         append=append,
         confidence=confidence,
-        typed=is_parquet(job.output),
+        typed=keeps_types(job.output),
         remote=job.remote,
     )
 
@@ -76,6 +76,7 @@ def main(job: "Job", model: str, append: bool, confidence: bool, scheduler: str 
     def summarise() -> summary.Summary:
         counts = vars(tally) | {
             "sizes": tally.sizes.tolist(),
+            "numbers": sorted(fitted.numbering.tolist()),
             "name": table.name,
             "how_read": table.description,
         }

@@ -42,29 +42,35 @@ def main(job: "Job", k: int, method: str) -> None:
     spectral quantize photo.jpg -k 16 -o small.png
     spectral quantize photo.jpg -k 6 --method spectral -o poster.png
     """
-    from spectral_cli.io import images
+    from spectral_cli.io import images, output
+    from spectral_cli.io.source import Stream
     from spectral_cli.tasks.palettes import quantize
 
     check_methods(job.options, [method], [k], False)
-    if images.image_format(job.output) == "JPEG":
-        job.warn(["JPEG adds colours of its own; use .png to keep exactly the palette."])
+    output_format = images.image_format(job.output)
     if job.to_terminal:
         raise UsageError("a picture cannot go to the terminal. Give -o FILE.png.")
     job.start()
-    pixels, alpha = images.read_image(source := job.sources[0])
-    found = quantize(source.name, pixels, alpha, method, k, job.options)
+    stream = Stream(job.inputs[0], None)
+    job.watch([source := stream.source(stream.chunks())])  # a picture has no lines to limit
+    given = images.read_image(source, output_format)
+    found = quantize(source.name, given.pixels, given.alpha, method, k, job.options)
+    encoded, warnings = images.encode_image(job.output, found.labels, found.palette, given)
+    job.warn(given.warnings + warnings)
     colours = ["#" + colour.tobytes().hex() for colour in found.palette]
     picture = {
         "name": source.name,
-        "width": pixels.shape[1],
-        "height": pixels.shape[0],
+        "width": given.pixels.shape[2],
+        "height": given.pixels.shape[1],
         "method": method,
     }
     picture |= {"colours_before": found.colours_before, "rmse": found.rmse, "psnr": found.psnr}
     picture["palette"] = [
         {"colour": c, "share": float(s)} for c, s in zip(colours, found.shares, strict=True)
     ]
-    job.finish(
-        lambda: images.write_image(job.output, found.labels, found.palette, alpha),
-        lambda: {"picture": picture},
-    )
+
+    def write() -> None:
+        with output.writing(job.output) as file:
+            file.write(encoded)
+
+    job.finish(write, lambda: {"picture": picture})

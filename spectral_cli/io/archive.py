@@ -77,7 +77,7 @@ class Archive:
             entries = archive.infolist()
             if not all(entry.filename.endswith(".npy") for entry in entries):
                 raise InputError(
-                    f"{source.name} is a zip archive or a spreadsheet. Save the table as CSV."
+                    f"{source.name} is a zip archive. Unpack it, or save the table as CSV."
                 )
             packed = sum(e.file_size for e in entries if e.compress_type != zipfile.ZIP_STORED)
             resources.require(2 * packed, f"Unpacking {source.name}", "Raise --memory.")
@@ -87,6 +87,8 @@ class Archive:
     def _member(self, archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> StoredArray:
         source, start = self.source, 0
         if entry.compress_type != zipfile.ZIP_STORED:
+            with archive.open(entry) as member:  # a false header is found before unpacking it all
+                StoredArray.at(source, member, entry.file_size)
             source = Source(source.name, entry.file_size, spool=archive.read(entry))
         else:
             lengths = struct.unpack("<2H", source.read(entry.header_offset + 26, 4))

@@ -12,6 +12,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+_NUMPY_TYPES = {pa.from_numpy_dtype(np.dtype(code)).id: np.dtype(code) for code in "bhilBHILefd"}
+
 
 def single(column: Any) -> Any:
     """One Arrow array, from a chunked one or from numpy."""
@@ -31,8 +33,7 @@ def to_numpy(column: Any, null: float = np.nan) -> NDArray[Any]:
     if pa.types.is_boolean(column.type):
         values = _unpacked(data, start, count)
     else:
-        kind = np.dtype(column.type.to_pandas_dtype())  # only a look-up, despite its name
-        values = np.frombuffer(data or b"", kind, start + count)[start:]
+        values = np.frombuffer(data or b"", _NUMPY_TYPES[column.type.id], start + count)[start:]
     return np.where(_unpacked(valid, start, count), values, null) if column.null_count else values
 
 

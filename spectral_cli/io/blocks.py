@@ -1,6 +1,8 @@
 """A table as blocks of rows: what a reader is asked for, and what it gives back."""
 
 import contextlib
+import functools
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias
@@ -9,12 +11,16 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from spectral_cli.errors import quoted
+from spectral_cli.errors import InputError, quoted
 from spectral_cli.io import arrow, cells
 
 BLOCK_CELLS = 1 << 22
 MOST_BLOCK_ROWS = 1 << 17
+MOST_COLUMNS = 1_000_000
+_PLAIN_FLOATS = 1e10  # Arrow writes larger ones with an exponent
+_SECONDS_A_DAY = 86_400
 Texts: TypeAlias = Any  # a pyarrow array of strings
+Place: TypeAlias = Callable[[int], Callable[[], str]]  # for a row, a way to say where it is
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,7 @@ class Column:
     unnamed: bool = False
     index: bool = False  # a pandas index
     vector: str | None = None  # the column of vectors that this one is an element of
+    blank: bool = False  # known to hold no value in this file
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,7 @@ class Request:
     numbers: tuple[int, ...] = ()
     texts: tuple[int, ...] = ()
     whole: bool = False  # also every cell as the file has it
+    empty_rows: bool = False  # also the rows of text in which every cell is empty
 
 
 @dataclass(frozen=True)
@@ -44,10 +52,12 @@ class Fault:
     place: Callable[[], str]  # finding a line number means reading the file again
 
     def message(self, column: str) -> str:
-        finite = "finite " if "inf" in self.text.lower() else ""
-        return (
-            f"{self.place()}, column {quoted(column)}: {quoted(self.text)} is not a {finite}number."
-        )
+        cell = f"{self.place()}, column {quoted(column)}: {quoted(self.text)}"
+        if re.fullmatch(cells.doubtful_pattern(".,"), self.text):
+            return f"{cell} {cells.WHICH_MARK}"
+        if re.fullmatch(r"[-+]?\d+,\d+", self.text):
+            return f"{cell} is not a number. If the file has decimal commas, give --decimal ,"
+        return f"{cell} is not a {'finite ' * ('inf' in self.text.lower())}number."
 
 
 @dataclass(frozen=True)
@@ -56,6 +66,8 @@ class Block:
     texts: dict[int, Texts] = field(default_factory=dict)
     faults: dict[int, Fault] = field(default_factory=dict)
     whole: Any = None  # a pyarrow table
+    empty_rows: int = 0  # rows of empty cells that were left out
+    other_lines: int = 0  # comments and rules that were left out
 
     @property
     def size(self) -> int:
@@ -83,6 +95,19 @@ def block_rows(width: int) -> int:
     return min(MOST_BLOCK_ROWS, max(256, BLOCK_CELLS // max(width, 1)))
 
 
+def check_width(columns: int, name: str) -> None:
+    if columns > MOST_COLUMNS:
+        raise InputError(f"{name} has over {MOST_COLUMNS:,} columns, which is the limit.")
+
+
+def row_place(name: str, start: int) -> Place:
+    return lambda row: functools.partial("{}, row {}".format, name, start + row + 1)
+
+
+def folded(name: str) -> str:
+    return " ".join(name.split()).casefold()
+
+
 def unique_names(written: Sequence[str]) -> list[str]:
     """Trimmed names: an empty one becomes its position, and a repeat gets a suffix."""
     names: dict[str, None] = {}
@@ -103,14 +128,18 @@ def assemble(
     rows: int,
     numbers: dict[int, Any],
     texts: dict[int, Any],
-    place: Callable[[int], Callable[[], str]],
+    place: Place,
     decimal: str = ".",
     whole: Any = None,
+    doubtful: str = "",
 ) -> Block:
-    """A block from Arrow or numpy columns of any type."""
+    """A block from Arrow or numpy columns of any type.
+
+    The `doubtful` marks may be decimal or group thousands, so a cell such as 1,234 is a fault.
+    """
     vectors, faults = [], {}
     for position, column in numbers.items():
-        values, bad = _as_numbers(column, decimal)
+        values, bad = as_numbers(column, decimal, doubtful)
         if bad is not None and bad.any():
             first = int(bad.argmax())
             faults[position] = Fault(int(bad.sum()), str(column[first]).strip(), place(first))
@@ -124,43 +153,75 @@ def as_text(column: Any) -> Texts:
     column = arrow.single(column)
     if column.type == pa.string():
         return column
+    if pa.types.is_dictionary(column.type):
+        return as_text(column.dictionary).take(column.indices)
+    if has_large_floats(column):
+        return _without_exponents(column)
     try:
         return column.cast(pa.string())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        return arrow.from_strings(None if v is None else str(v) for v in column.to_pylist())
+        write = as_json if pa.types.is_nested(column.type) else str
+        return arrow.from_strings(None if v is None else write(v) for v in column.to_pylist())
 
 
-def _as_numbers(column: Any, decimal: str) -> tuple[NDArray[Any], NDArray[Any] | None]:
-    """The values, and which of them are faulty."""
+def as_json(value: Any) -> str:
+    import json
+
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def has_large_floats(column: Any) -> bool:
+    floats = column.type in (pa.float32(), pa.float64())
+    return floats and bool((np.abs(arrow.to_numpy(column)) >= _PLAIN_FLOATS).any())
+
+
+def _without_exponents(floats: Any) -> Texts:
+    """A column of whole numbers with a gap in it is saved as floats, and may well hold ids."""
+    with contextlib.suppress(pa.ArrowInvalid):
+        return floats.cast(pa.int64()).cast(pa.string())
+    values = floats.to_pylist()
+    return arrow.from_strings(None if v is None else repr(v).removesuffix(".0") for v in values)
+
+
+def as_numbers(
+    column: Any, decimal: str, doubtful: str = ""
+) -> tuple[NDArray[Any], NDArray[Any] | None]:
+    """The values, and which of them are faulty. Dates, times and durations count in days."""
     if not isinstance(column, np.ndarray):
         column = arrow.single(column)
         if pa.types.is_dictionary(column.type):
             column = column.dictionary_decode()
-        if is_text(column.type) or pa.types.is_decimal(column.type):
-            return _parse(as_text(column), decimal)
-        if pa.types.is_date(column.type) or pa.types.is_timestamp(column.type):
+        kind = column.type
+        if pa.types.is_floating(kind) or pa.types.is_integer(kind):
+            column = arrow.to_numpy(column)
+        elif pa.types.is_boolean(kind) or pa.types.is_null(kind):
+            column = arrow.to_numpy(column.cast(pa.float32()))
+        elif pa.types.is_temporal(kind) and not pa.types.is_interval(kind):
             return _days(column), None
-        if not pa.types.is_integer(column.type) and not pa.types.is_floating(column.type):
-            column = column.cast(pa.float32())
-        column = arrow.to_numpy(column)
+        else:
+            return _parse(as_text(column), decimal, doubtful)
     return column, np.isinf(column) if column.dtype.kind == "f" else None
 
 
 def is_text(kind: Any) -> bool:
-    return pa.types.is_string(kind) or pa.types.is_large_string(kind)
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
 
 
-def _days(dates: Any) -> NDArray[Any]:
-    moments = dates.cast(pa.timestamp("us"), safe=False).cast(pa.int64())
-    return arrow.to_numpy(moments) / 86_400e6
+def _days(moments: Any) -> NDArray[Any]:
+    kind = pa.timestamp("us")
+    if pa.types.is_duration(moments.type):
+        kind = pa.duration("us")
+    elif pa.types.is_time(moments.type):
+        kind = pa.time64("us")
+    return arrow.to_numpy(moments.cast(kind, safe=False).cast(pa.int64())) / (_SECONDS_A_DAY * 1e6)
 
 
-def _parse(column: Texts, decimal: str) -> tuple[NDArray[Any], NDArray[Any] | None]:
+def _parse(column: Texts, decimal: str, doubtful: str) -> tuple[NDArray[Any], NDArray[Any] | None]:
     import pyarrow.compute as pc
 
-    if decimal == ".":
+    if decimal == "." and "." not in doubtful:
         with contextlib.suppress(pa.ArrowInvalid):  # plain numbers need none of the steps below
-            return _as_numbers(column.cast(pa.float64()), decimal)
+            return as_numbers(column.cast(pa.float64()), decimal)
     text = pc.utf8_trim_whitespace(column.fill_null(arrow.scalar("")))
     missing = pc.is_in(text, arrow.from_strings(sorted(cells.MISSING)))
     if pc.all(pc.or_(missing, pc.match_substring_regex(text, r"^\d{4}-\d\d-\d\d"))).as_py():
@@ -173,6 +234,9 @@ def _parse(column: Texts, decimal: str) -> tuple[NDArray[Any], NDArray[Any] | No
             pc.equal(pc.ascii_lower(text), arrow.scalar(word)), arrow.scalar(value), text
         )
     valid = pc.match_substring_regex(text, cells.number_pattern(decimal))
+    if doubtful:
+        either = pc.match_substring_regex(text, cells.doubtful_pattern(doubtful))
+        valid = pc.and_not(valid, either)
     text = pc.replace_substring_regex(text, cells.grouping_pattern(decimal) + r"|^\+", "")
     text = pc.if_else(valid, pc.replace_substring(text, decimal, "."), arrow.scalar("nan"))
     values = arrow.to_numpy(text.cast(pa.float64()))

@@ -12,6 +12,10 @@ MISSING = frozenset(
 ) | {"Null", "Nan"}
 TRUTH_VALUES = {"true": "1", "false": "0"}
 CURRENCY = "$€£¥"
+WHICH_MARK = (
+    "could hold a decimal mark or a thousands mark. "
+    "Name the decimal mark with --decimal . or --decimal ,"
+)
 
 # What a person would take for a number, even where it cannot be read as one. A column of these is
 # numeric, so that it stops the run instead of being skipped as text.
@@ -33,6 +37,11 @@ def number_pattern(decimal: str) -> str:
     mark, group = re.escape(decimal), grouping_pattern(decimal)
     whole = rf"(?:[1-9]\d{{0,2}}(?:{group}\d{{3}})+|\d+)"
     return rf"^[-+]?(?:{whole}(?:{mark}\d*)?|{mark}\d+)(?:[eE][-+]?\d+)?$"
+
+
+def doubtful_pattern(marks: str) -> str:
+    """A number such as 1,234, in which one of these marks could be decimal or group thousands."""
+    return rf"^[-+−{CURRENCY} ]*[1-9]\d{{0,2}}[{marks}]\d{{3}}[{CURRENCY} ]*$"
 
 
 def grouping_pattern(decimal: str) -> str:

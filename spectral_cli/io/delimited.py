@@ -4,8 +4,8 @@ import csv
 import functools
 import io
 import itertools
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,114 +13,112 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from spectral_cli.errors import InputError
-from spectral_cli.io import arrow, cells, layout
+from spectral_cli.io import arrow, cells, cutting, layout, records
 from spectral_cli.io.blocks import Block, Column, Request, assemble, unique_names
+from spectral_cli.io.cutting import Span
 from spectral_cli.io.layout import Layout
-from spectral_cli.io.source import CHUNK_BYTES, Source
+from spectral_cli.io.source import MOST_LINE_BYTES, Source, line_too_long
+from spectral_cli.io.vectors import Stored
 from spectral_cli.options import FileOptions
 
-_HEAD_BYTES, _HEAD_LINES = 1 << 16, 16
-_LONGEST_QUOTED_LINES = 5000
+HEAD_LINES = 16
+_HEAD_BYTES, _MOST_HEAD_BYTES = 1 << 16, 16 << 20
+_MOST_RESERVED_BYTES = 1 << 30
 
 
-def whole_rows(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """The same bytes, cut only where a row ends."""
-    rest = b""
+def read_opening(
+    chunks: Iterator[bytes], name: str, options: FileOptions, lines: int = HEAD_LINES
+) -> tuple[Layout, bytes]:
+    """The layout, from about so many lines; and all that was taken from `chunks` to find it."""
+    data, size = b"", _HEAD_BYTES
     for chunk in chunks:
-        rest += chunk
-        if end := _last_row_end(rest):
-            yield rest[:end]
-            rest = rest[end:]
-    if rest:
-        yield rest
+        data += chunk
+        if len(data) - cutting.last_row_end(data, None) > MOST_LINE_BYTES:
+            raise line_too_long(name)
+        while size < len(data) and not _has_lines(data[:size], options.skip_rows + HEAD_LINES):
+            size *= 4
+        if _has_lines(head := data[:size], options.skip_rows + lines):
+            end = cutting.last_row_end(head, options.delimiter or ",;|\t")
+            return layout.detect(
+                head[: end or cutting.last_row_end(head, None)], name, options
+            ), data
+    return layout.detect(data, name, options), data
 
 
-def _last_row_end(data: bytes) -> int:
-    mark = b"\n" if b"\n" in data else b"\r"
-    last = end = data.rfind(mark) + 1
-    if b'"' not in data:
-        return last
-    quotes = np.count_nonzero(np.frombuffer(data, np.uint8, end) == ord('"'))
-    for _ in range(_LONGEST_QUOTED_LINES):
-        if quotes % 2 == 0:
-            return end
-        previous = data.rfind(mark, 0, end - 1) + 1
-        quotes -= data.count(b'"', previous, end)
-        end = previous
-    return last  # no cell is that long: the odd quote is a plain character, as in 5" disk
+def _has_lines(data: bytes, wanted: int) -> bool:
+    """Whole lines, other than comments; very long ones need not be so many."""
+    lines = (data + b".").splitlines()[:-1]
+    if len(data) >= _MOST_HEAD_BYTES:
+        return len(lines) >= wanted - HEAD_LINES + 3
+    return sum(not line.startswith((b"# ", b"##")) for line in lines) >= wanted
 
 
-def read_layout(opening: bytes, name: str, options: FileOptions) -> Layout:
-    """The layout of a table whose first chunk of whole rows is `opening`."""
-    size = _HEAD_BYTES
-    while (
-        size < len(opening) and len(opening[:size].splitlines()) < _HEAD_LINES + options.skip_rows
-    ):
-        size *= 4
-    head = opening if size >= len(opening) else opening[: _last_row_end(opening[:size]) or None]
-    return layout.detect(head, name, options)
-
-
-def columns_of(form: Layout) -> list[Column]:
-    return [
+def columns_of(form: Layout, name: str) -> tuple[list[Column], Stored]:
+    stored = Stored(tuple(unique_names(form.names)), form.lengths)
+    described = [
         Column(name, kind, unnamed=not written.strip())
-        for name, written, kind in zip(
-            unique_names(form.names), form.names, form.kinds, strict=True
-        )
+        for name, written, kind in zip(stored.names, form.names, form.kinds, strict=True)
     ]
+    return stored.spread(described, name), stored
+
+
+def text_spans(source: Source, form: Layout) -> list[Span]:
+    # Each column of each part has a fixed cost, so a very wide table gets longer parts.
+    chunks = min(1 + len(form.names) // 800, 6)
+    return cutting.file_spans(source, form.body_offset, form.delimiter, chunks)
 
 
 @dataclass(frozen=True)
 class TextPart:
-    """Whole rows of a text table."""
-
-    source: Source
+    span: Span
     form: Layout
-    offset: int
-    length: int
-    lines_before: int = 0  # lines of a stream that went by before `source` began
+    stored: Stored
 
     def loaders(self, request: Request) -> Iterator[Callable[[], Block]]:
         yield functools.partial(self._load, request)
 
     def _load(self, request: Request) -> Block:
-        data = self.source.read(self.offset, self.length)
-        table = None
+        data, form = self.span.read(), self.form
+        numbers = set(self.stored.holding(request.numbers))
+        texts = set(range(len(form.names)) if request.whole else self.stored.holding(request.texts))
+        texts |= {at for at in numbers if form.lengths[at]} | ({0} - numbers)
+        if "." in form.doubtful and b"." in data:  # Arrow would take it for a decimal point
+            texts |= numbers
+        table, empty_rows, other_lines = None, 0, 0
         if b"#" not in data or not (data[:1] == b"#" or b"\n#" in data or b"\r#" in data):
-            table = self._parse(data, request, typed=True)
+            table = self._parse(data, numbers - texts, texts)
         if table is None or _has_filler(table):
-            data = self._tidied(data)
-            table = self._parse(data, request, typed=True)
+            data, empty_rows, other_lines = self._tidied(data, request)
+            table = self._parse(data, numbers - texts, texts)
         if table is None:
-            table = self._parse(data, request, typed=False)
+            table = self._parse(data, set(), numbers | texts)
         if table is None:
-            raise InputError(f"{self._place(0)}: the rows from here on cannot be read as a table.")
-        return assemble(
-            table.num_rows,
-            {at: table[str(at)] for at in request.numbers},
-            {at: table[str(at)] for at in request.texts},
-            lambda row: functools.partial(self._place, row),
-            self.form.decimal,
-            table.rename_columns(self.form.names) if request.whole else None,
-        )
+            place = self._place(request, 0)
+            raise InputError(f"{place}: the rows from here on cannot be read as a table.")
 
-    def _parse(self, data: bytes, request: Request, typed: bool) -> Any:
+        def place_of(row: int) -> Callable[[], str]:
+            return functools.partial(self._place, request, row)
+
+        columns = self.stored.requested(request, lambda at: table[str(at)], place_of)
+        whole = table.rename_columns(form.names) if request.whole else None
+        block = assemble(len(table), *columns, place_of, form.decimal, whole, form.doubtful)
+        return replace(block, empty_rows=empty_rows, other_lines=other_lines)
+
+    def _parse(self, data: bytes, numbers: set[int], texts: set[int]) -> Any:
         """Arrow's reading of the rows, or None if it finds anything odd."""
-        every = range(len(self.form.names))
-        texts = set(every if request.whole else request.texts)
-        types = {
-            str(at): pa.float64() if typed and at not in texts else pa.string()
-            for at in sorted({0, *request.numbers, *texts})
-        }
-        if 0 not in request.numbers:
-            types["0"] = pa.string()
+        # For each column of strings Arrow first reserves the size of all the data, which on a
+        # wide table uses up the address space. A column of dictionary codes reserves nothing.
+        coded = bool(data) and len(texts) * len(data) > _MOST_RESERVED_BYTES
+        text = pa.dictionary(pa.int32(), pa.string()) if coded else pa.string()
+        types = {str(at): text if at in texts else pa.float64() for at in sorted(numbers | texts)}
         if not data:
             return pa.Table.from_batches([], pa.schema(types))
+        names = list(map(str, range(len(self.form.names))))
         try:
-            return arrow_csv.read_csv(
+            table = arrow_csv.read_csv(
                 pa.BufferReader(data),
                 arrow_csv.ReadOptions(
-                    column_names=list(map(str, every)), use_threads=False, block_size=len(data) + 1
+                    column_names=names, use_threads=False, block_size=len(data) + 1
                 ),
                 arrow_csv.ParseOptions(delimiter=self.form.delimiter, newlines_in_values=True),
                 arrow_csv.ConvertOptions(
@@ -132,35 +130,42 @@ class TextPart:
             )
         except pa.ArrowInvalid:
             return None
+        plain = {name: pa.string() if kind == text else kind for name, kind in types.items()}
+        return table.cast(pa.schema(plain)) if coded else table
 
-    def _records(self, data: bytes) -> Iterator[layout.Record]:
-        lines = layout.text_lines(data, self.source.name, self._lines_above)
-        return layout.records(lines, self.form.delimiter, len(self.form.names))
+    def _rows(self, data: bytes, request: Request) -> Iterator[tuple[int, list[str] | str]]:
+        """Each row's line and cells; for a line that is left out, its text in their place."""
+        lines = records.text_lines(data, self.span.source.name, self.span.lines_above)
+        delimiter, width, seen = self.form.delimiter, len(self.form.names), 0
+        end = records.Record(len(lines), len(lines), [])
+        for row in itertools.chain(records.records(lines, delimiter, self.form.kinds), [end]):
+            for at in range(seen, row.first_line):
+                kept = request.empty_rows and records.is_empty_row(lines[at], delimiter, width)
+                yield at, [""] * width if kept else lines[at]
+            if row is not end:
+                yield row.first_line, row.cells
+            seen = row.end_line
 
-    def _tidied(self, data: bytes) -> bytes:
-        """Only the rows that hold data, each with as many cells as the table has columns."""
-        tidy, width = io.StringIO(), len(self.form.names)
-        writer = csv.writer(tidy, delimiter=self.form.delimiter)
-        for record in self._records(data):
-            if len(record.cells) < width or any(map(str.strip, record.cells[width:])):
-                line = self._lines_above() + record.first_line + 1
-                raise layout.ragged(self.source.name, line, len(record.cells), width)
-            writer.writerow(record.cells[:width])
-        return tidy.getvalue().encode()
+    def _tidied(self, data: bytes, request: Request) -> tuple[bytes, int, int]:
+        """Only the rows, each with a cell for each column; and counts of what is left out."""
+        tidy, delimiter, width = io.StringIO(), self.form.delimiter, len(self.form.names)
+        writer, empty_rows, other_lines = csv.writer(tidy, delimiter=delimiter), 0, 0
+        for line, row in self._rows(data, request):
+            if isinstance(row, str):
+                empty_rows += records.is_empty_row(row, delimiter, width)
+                other_lines += bool(row.strip(delimiter + " \t\r\n\x1a"))
+            elif len(row) < width or any(map(str.strip, row[width:])):
+                line += self.span.lines_above() + 1
+                raise records.ragged(self.span.source.name, line, len(row), width)
+            else:
+                writer.writerow(row[:width])
+        return tidy.getvalue().encode(), empty_rows, other_lines
 
-    def _lines_above(self) -> int:
-        above = Source(self.source.name, self.offset, self.source.path, self.source.spool)
-        return self.lines_before + sum(map(count_lines, whole_rows(above.chunks())))
-
-    def _place(self, row: int) -> str:
-        rows = self._records(self.source.read(self.offset, self.length))
-        line = next(itertools.islice(rows, row, None)).first_line
-        return f"{self.source.name}, line {self._lines_above() + line + 1}"
-
-
-def count_lines(data: bytes) -> int:
-    marks = np.frombuffer(data, np.uint8)
-    return int(np.count_nonzero(marks == ord("\n")) or np.count_nonzero(marks == ord("\r")))
+    def _place(self, request: Request, row: int) -> str:
+        lines = (
+            at for at, found in self._rows(self.span.read(), request) if isinstance(found, list)
+        )
+        return self.span.place(next(itertools.islice(lines, row, None)))
 
 
 def _has_filler(table: Any) -> bool:
@@ -181,16 +186,3 @@ def _has_filler(table: Any) -> bool:
         if not np.any(blank):
             return False
     return bool(table.num_rows)
-
-
-def text_parts(source: Source, form: Layout) -> list[TextPart]:
-    # Each column of each part has a fixed cost, so a very wide table gets longer parts.
-    usual = CHUNK_BYTES * min(1 + len(form.names) // 800, 6)
-    parts, start, length = [], form.body_offset, usual
-    while start < source.size:
-        at_end = start + length >= source.size
-        end = source.size - start if at_end else _last_row_end(source.read(start, length))
-        if end:
-            parts.append(TextPart(source, form, start, end))
-        start, length = start + end, usual if end else 2 * length
-    return parts

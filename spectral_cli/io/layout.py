@@ -1,24 +1,26 @@
 """How a text table is laid out, read from its first lines: separator, decimal mark and header."""
 
 import codecs
-import csv
 import itertools
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from spectral_cli.errors import InputError, counted, quoted
-from spectral_cli.io.cells import is_missing, is_number_like, is_word, kind_of, mostly_numbers
+from spectral_cli.errors import InputError, quoted
+from spectral_cli.io import vectors
+from spectral_cli.io.blocks import MOST_COLUMNS, check_width
+from spectral_cli.io.cells import WHICH_MARK, is_number_like, is_word, kind_of, mostly_numbers
+from spectral_cli.io.records import Record, is_filler, ragged, records, text_lines
 from spectral_cli.options import FileOptions
 
 DELIMITERS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
 EDGE_HEADERS = {("source", "target"), ("from", "to"), ("src", "dst"), ("node1", "node2")}
 _MOST_ROWS, _MOST_CELLS = 300, 6000
-_LINE = re.compile(r"[^\r\n]*(?:\r\r\n|\r\n|\r|\n)|[^\r\n]+")
-_SPACED_CELL = re.compile(r'"(?:[^"]|"")*"|[^ \t\r\n]+')
 
-csv.field_size_limit(1 << 30)
+
+class NoRows(InputError):
+    """The file holds nothing but blank lines and comments."""
 
 
 class AmbiguousHeader(InputError):
@@ -34,6 +36,9 @@ class Layout:
     kinds: tuple[str, ...]
     body_offset: int  # bytes before the first row of data
     lines_above: int  # title, comment and blank lines before the table
+    lengths: tuple[int, ...] = ()  # of the vectors in each column; 0 where there are none
+    doubtful: str = ""  # the marks that the first rows do not show to be decimal or not
+    line_end: str = "\n"
 
     def describe(self) -> str:
         facts = [f"{DELIMITERS.get(self.delimiter, repr(self.delimiter))}-separated"]
@@ -43,75 +48,24 @@ class Layout:
         return ", ".join(facts)
 
 
-@dataclass(frozen=True)
-class Record:
-    first_line: int  # counted from 0
-    end_line: int
-    cells: list[str]
-
-
-def text_lines(data: bytes, name: str, lines_above: Callable[[], int]) -> list[str]:
-    """Lines with their ends. A NUL is no text either: UTF-16 is full of them."""
-    try:
-        if (fault := data.find(b"\0")) < 0:
-            return _LINE.findall(data.decode())
-    except UnicodeDecodeError as error:
-        fault = error.start
-    line = lines_above() + len(data[: fault + 1].splitlines())
-    raise InputError(
-        f"{name}, line {line}: this is not UTF-8 text. If it is a text table, "
-        "give its encoding, such as --encoding cp1252 or --encoding utf-16."
-    )
-
-
-def records(lines: list[str], delimiter: str, width: int | None = None) -> Iterator[Record]:
-    """The rows that hold data: not blank, not only separators or a rule, not a comment."""
-    start = position = 0
-
-    def remaining() -> Iterator[str]:
-        nonlocal start, position
-        for line in lines:
-            position += 1
-            if position == start + 1 and _is_filler(line, delimiter, width):
-                start = position
-            elif delimiter == " ":
-                yield " ".join(_SPACED_CELL.findall(line)) + "\n"
-            else:
-                yield line
-
-    spaced = delimiter == " "
-    for cells in csv.reader(remaining(), delimiter=delimiter, skipinitialspace=spaced):
-        yield Record(start, position, cells)
-        start = position
-
-
-def _is_filler(line: str, delimiter: str, width: int | None) -> bool:
-    text = line.strip()
-    if text.startswith("#"):
-        # "#N/A" and "#ff0000" open rows of data; such a row has all its cells.
-        cells = len(text.split()) if delimiter == " " else line.count(delimiter) + 1
-        return text[1:2] in ("", " ", "#") or (cells < (width or 2) and not is_missing(text))
-    rest = text.strip(delimiter + " \t\x1a")
-    return (
-        not rest or rest.startswith("```") or ("---" in rest and not rest.strip(delimiter + " -:+"))
-    )
-
-
 def detect(head: bytes, name: str, options: FileOptions) -> Layout:
     """The layout of a table that starts with these whole lines."""
     lines = text_lines(head.removeprefix(codecs.BOM_UTF8), name, lambda: 0)
     skipped = options.skip_rows
     declared = re.fullmatch(r"sep=(.)\s*", lines[skipped]) if skipped < len(lines) else None
     visible = [""] * (skipped + bool(declared)) + lines[skipped + bool(declared) :]
+    _check_widths(visible, name)
     delimiter = options.delimiter or (declared[1] if declared else _delimiter(visible))
     rows = _first_records(visible, delimiter)
     if not rows:
-        raise InputError(f"{name} has no rows.")
+        raise NoRows(f"{name} has no rows.")
+    rows = _with_hashed_ids(rows, visible, delimiter)
     width = _usual_width(rows)
     rows = _below_titles(rows, width, name)
     first, below = rows[0], [row.cells for row in rows[1:] if len(row.cells) == width]
     columns = [list(column) for column in zip(*below, strict=True)] or [[] for _ in range(width)]
 
+    _refuse_split_vectors(below, name)
     names = _aligned(first.cells, columns, name, delimiter, options)
     header = options.header
     if header is None:
@@ -121,22 +75,76 @@ def detect(head: bytes, name: str, options: FileOptions) -> Layout:
         names = _commented_names(visible[: first.first_line], delimiter, width)
     body = first.end_line if header else first.first_line
     kinds = tuple(map(kind_of, columns))
+    while (
+        not header
+        and not any(names)
+        and body
+        and _is_hashed_row(visible[body - 1], delimiter, kinds)
+    ):
+        body -= 1
     numeric = [kind == "number" for kind in kinds]
     figures = [c.strip() for column in itertools.compress(columns, numeric) for c in column]
+    decimal, doubtful = (
+        (options.decimal, "") if options.decimal else _decimal(figures, delimiter, name)
+    )
+    ending = lines[first.end_line - 1]
     return Layout(
         delimiter=delimiter,
-        decimal=options.decimal or _decimal(figures, delimiter, name),
+        decimal=decimal,
         names=tuple(names),
         header=header or any(names),
         kinds=kinds,
         body_offset=len(head) - len("".join(lines[body:]).encode()),
-        lines_above=first.first_line,
+        lines_above=min(first.first_line, body),
+        lengths=tuple(
+            vectors.text_length(column) if kind == "text" else 0
+            for column, kind in zip(columns, kinds, strict=True)
+        ),
+        doubtful=doubtful,
+        line_end=ending[len(ending.rstrip("\r\n")) :] or "\n",
     )
 
 
-def _first_records(lines: list[str], delimiter: str) -> list[Record]:
+def _check_widths(lines: list[str], name: str) -> None:
+    """Counts separators, as cutting an enormous line into cells would take long."""
+    for line in lines:
+        if len(line) > MOST_COLUMNS:
+            bare = re.sub(r'"[^"]*"', "x", line)
+            counts = [bare.count(delimiter) + 1 for delimiter in DELIMITERS if delimiter != " "]
+            check_width(max(*counts, len(bare.split(maxsplit=MOST_COLUMNS))), name)
+
+
+def _with_hashed_ids(rows: list[Record], lines: list[str], delimiter: str) -> list[Record]:
+    """The rows, with those below the first that look like comments and yet fit the table."""
+    first, width = rows[0].first_line, _usual_width(rows)
+    if not any(line.startswith("#") for line in lines[first:]):
+        return rows
+    below = [row.cells for row in rows[1:] if len(row.cells) == width]
+    kinds = [kind_of(column) for column in zip(*below, strict=True)]
+    kinds = kinds or ["text"] + ["number"] * (width - 1)
+    return _first_records([""] * first + lines[first:], delimiter, kinds)
+
+
+def _is_hashed_row(line: str, delimiter: str, kinds: Sequence[str]) -> bool:
+    return line.startswith("#") and "number" in kinds and not is_filler(line, delimiter, kinds)
+
+
+def _refuse_split_vectors(rows: list[list[str]], name: str) -> None:
+    for before, after in itertools.pairwise(rows[-1] if rows else []):
+        if (
+            before.lstrip()[:1] == "["
+            and is_number_like(before.lstrip("[ "))
+            and is_number_like(after.rstrip("] "))
+        ):
+            raise InputError(
+                f"{name}: the vector that starts with {quoted(before)} has separators in it, "
+                "so it needs quotes around it."
+            )
+
+
+def _first_records(lines: list[str], delimiter: str, kinds: Sequence[str] = ()) -> list[Record]:
     rows, cells = [], 0
-    for row in records(lines, delimiter):
+    for row in records(lines, delimiter, kinds):
         rows.append(row)
         cells += len(row.cells)
         if len(rows) >= _MOST_ROWS or (cells > _MOST_CELLS and len(rows) >= 8):
@@ -149,19 +157,25 @@ def _usual_width(rows: list[Record]) -> int:
 
 
 def _delimiter(lines: list[str]) -> str:
-    """The separator that gives the most numbers among those that give rows of one width."""
+    """The separator that leaves nothing but numbers; else the one that gives rows of one width
+    from highest up, so that the header counts; else the one that gives the most numbers."""
     opening = "".join(lines[:_MOST_ROWS])
+    if all(vectors.written_length(line) > 1 for line in lines[-2:] or [""]):
+        return "\t"  # any that does not cut the vectors up
     scores = {}
     for delimiter in DELIMITERS:
         if delimiter not in opening or not (rows := _first_records(lines, delimiter)):
             continue
-        width = _usual_width(rows)
-        even = [row.cells for row in rows if len(row.cells) == width]
-        if width > 1:
-            cells = [cell for row in even[-5:] for cell in row[:100]]
-            scores[delimiter] = sum(map(is_number_like, cells)) / len(cells)
-    if scores.get(" ", 1) < 1 and len(scores) > 1:
-        del scores[" "]  # spaces inside names and dates, unless they leave nothing but numbers
+        if (width := _usual_width(rows)) > 1:
+            runs = itertools.groupby(rows, lambda row: len(row.cells) == width)
+            even = max((list(run) for fits, run in runs if fits), key=len)
+            cells = [cell.strip() for row in even[-5:] for cell in row.cells[:100]]
+            figures = [c for c in cells if is_number_like(c) or vectors.written_length(c)]
+            share = sum(map(len, figures)) / max(1, sum(map(len, cells)))
+            scores[delimiter] = (len(figures) == len(cells), -even[0].first_line, share)
+    # Spaces are inside names and dates, unless only they leave nothing but numbers.
+    if len(scores) > 1 and [mark for mark, score in scores.items() if score[0]] != [" "]:
+        scores.pop(" ", None)
     return max(scores, key=scores.__getitem__, default=",")
 
 
@@ -189,13 +203,6 @@ def _below_titles(rows: list[Record], width: int, name: str) -> list[Record]:
         elif len(row.cells) > 1 and (len(row.cells) > width or not words(row)):
             raise ragged(name, row.first_line + 1, len(row.cells), width)
     return rows[-1:]
-
-
-def ragged(name: str, line: int, found: int, width: int) -> InputError:
-    return InputError(
-        f"{name}, line {line}: {counted(found, 'cell')} where the table has {width}. "
-        "Mend the line, or check --delimiter and --skip-rows."
-    )
 
 
 def _aligned(
@@ -229,6 +236,8 @@ def _is_header(first: list[str], columns: list[list[str]], name: str, options: F
     cells = [cell.strip() for cell in first]
     if tuple(cell.lower() for cell in cells[:2]) in EDGE_HEADERS:
         return True
+    if any(vectors.written_length(cell) > 1 for cell in cells):
+        return False
     if not columns[0]:
         return not any(map(is_number_like, cells))
     numeric = [j for j, column in enumerate(columns) if any(column) and mostly_numbers(column)]
@@ -291,23 +300,22 @@ def _commented_names(above: list[str], delimiter: str, width: int) -> list[str]:
     return [""] * width
 
 
-def _decimal(figures: list[str], delimiter: str, name: str) -> str:
+def _decimal(figures: list[str], delimiter: str, name: str) -> tuple[str, str]:
+    """The decimal mark; and if no cell shows it, the marks that will be in doubt further down."""
     votes: Counter[str] = Counter()
     doubtful = {}
     for cell in figures:
-        if marks := re.findall(r"[.,]", cell):
+        if found := re.findall(r"[.,]", cell):
             if re.fullmatch(r"\D*[1-9]\d{0,2}[.,]\d{3}\D*", cell):
-                doubtful[marks[0]] = cell
-            elif marks.count(marks[-1]) == 1:
-                votes[marks[-1]] += 1
+                doubtful[found[0]] = cell
+            elif found.count(found[-1]) == 1:
+                votes[found[-1]] += 1
             else:
-                votes["." if marks[-1] == "," else ","] += 1
+                votes["." if found[-1] == "," else ","] += 1
     if votes:
-        return votes.most_common(1)[0][0]
+        return votes.most_common(1)[0][0], ""
     # 1.234 is an ordinary number, except where semicolons suggest that points group thousands.
-    if cell := doubtful.get(",", doubtful.get(".", "") if delimiter == ";" else ""):
-        raise InputError(
-            f"{name}: {quoted(cell)} could hold a decimal mark or a thousands mark. "
-            "Name the decimal mark with --decimal . or --decimal ,"
-        )
-    return "."
+    marks = ",." if delimiter == ";" else ","
+    for cell in filter(None, map(doubtful.get, marks)):
+        raise InputError(f"{name}: {quoted(cell)} {WHICH_MARK}")
+    return ".", marks

@@ -3,19 +3,55 @@
 import contextlib
 import io
 import os
+import re
 import signal
 import stat
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import IO
 
 from spectral_cli.errors import InputError, UsageError
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_MOST_LINKS = 40  # as the kernel follows
+_guards: list[Callable[[], None]] = []
 
 
 def is_stdout(path: str | None) -> bool:
-    return path in (None, "-", "/dev/stdout")
+    return path is None or path == "-" or _descriptor(path) == 1
+
+
+def _descriptor(path: str) -> int | None:
+    """The open file that a name such as /dev/stderr or /dev/fd/3 stands for.
+
+    It is written to as it is: opening or replacing it by name would lose what `>>` keeps.
+    """
+    for _ in range(_MOST_LINKS):
+        folder, name = os.path.split(path)
+        folder = os.path.realpath(folder)
+        if name.isdecimal() and re.fullmatch(
+            rf"/dev/fd|/proc/{os.getpid()}(/task/\d+)?/fd", folder
+        ):
+            return int(name)
+        if not os.path.islink(path):
+            break
+        path = os.path.join(folder, os.readlink(path))
+    return None
+
+
+@contextlib.contextmanager
+def guarded_by(check: Callable[[], None]) -> Iterator[None]:
+    """Meanwhile `check` may raise to stop any output, up to the moment that it takes its name."""
+    _guards.append(check)
+    try:
+        yield
+    finally:
+        _guards.remove(check)
+
+
+def _consult_guards() -> None:
+    for check in _guards:
+        check()
 
 
 def same_file(first: str, second: str) -> bool:
@@ -26,13 +62,17 @@ def same_file(first: str, second: str) -> bool:
     return stat.S_ISREG(one.st_mode) and os.path.samestat(one, other)
 
 
+def replaces(path: str | None, inputs: Sequence[str]) -> bool:
+    return path is not None and not is_stdout(path) and any(same_file(n, path) for n in inputs)
+
+
 def check_outputs(outputs: dict[str, str | None], inputs: Sequence[str]) -> None:
     """Find, before any work, an output that cannot be written or would destroy something."""
     named = {flag: path for flag, path in outputs.items() if path and not is_stdout(path)}
     if sum(is_stdout(path) and (flag == "-o" or bool(path)) for flag, path in outputs.items()) > 1:
         raise UsageError("only one output can go to stdout. Name a file for the others.")
     for number, (flag, path) in enumerate(named.items()):
-        if any(same_file(other, path) for other in inputs):
+        if replaces(path, inputs):
             raise InputError(f"{flag} {path} would replace the input. Choose another name.")
         if any(same_file(other, path) for other in list(named.values())[:number]):
             raise UsageError(f"{path} is named for two outputs. Give each a file of its own.")
@@ -41,17 +81,23 @@ def check_outputs(outputs: dict[str, str | None], inputs: Sequence[str]) -> None
                 raise InputError(f"{flag} {path} is a folder. Name a file.")
             if os.path.exists(path) and not os.access(path, os.W_OK):
                 raise InputError(f"cannot write {path}: Permission denied.")
-            if not _is_special(path):
+            if (descriptor := _descriptor(path)) is not None:
+                os.fstat(descriptor)
+            elif not _is_special(path):
                 with _draft(os.path.realpath(path)):
                     pass
 
 
 @contextlib.contextmanager
 def writing(path: str | None) -> Iterator[IO[bytes]]:
+    _consult_guards()
     if path is None or is_stdout(path):
         with _explained("stdout"):
             yield sys.stdout.buffer
             sys.stdout.buffer.flush()
+    elif (descriptor := _descriptor(path)) is not None:
+        with _explained(path), open(descriptor, "wb", closefd=False) as file:
+            yield file
     elif _is_special(path):
         with _explained(path), open(path, "wb") as file:
             yield file
@@ -61,12 +107,20 @@ def writing(path: str | None) -> Iterator[IO[bytes]]:
             yield file
             file.flush()
             if os.path.exists(target):
-                os.fchmod(file.fileno(), stat.S_IMODE(os.stat(target).st_mode))
+                _inherit_rights(file.fileno(), os.stat(target))
             if not os.path.exists(name):
                 # Naming a folder descriptor makes Python call linkat, which follows /proc's link.
                 os.link(f"/proc/self/fd/{file.fileno()}", name, src_dir_fd=file.fileno())
             file.close()  # network file systems report a full disk here
+            _consult_guards()
             os.replace(name, target)
+
+
+def _inherit_rights(descriptor: int, old: os.stat_result) -> None:
+    for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):
+        with contextlib.suppress(OSError):  # only root may give a file away
+            os.fchown(descriptor, owner, group)
+    os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
 
 
 def _is_special(path: str) -> bool:

@@ -1,5 +1,6 @@
 """Running block functions on a Dask cluster. Only functions and results travel, not the table."""
 
+import asyncio
 import collections
 import json
 import logging
@@ -13,6 +14,7 @@ from spectral_cli.errors import InputError, needs_extra
 
 CONNECT_SECONDS = 5
 WORKER_WAIT_SECONDS = 60
+_TIMEOUTS = (TimeoutError, asyncio.TimeoutError)  # two classes before Python 3.11
 
 
 class DaskCluster:
@@ -26,7 +28,7 @@ class DaskCluster:
             self._client = distributed.Client(
                 address, timeout=CONNECT_SECONDS, set_as_default=False
             )
-        except (OSError, ValueError) as error:
+        except (*_TIMEOUTS, OSError, ValueError) as error:
             raise InputError(
                 f"no Dask scheduler answers at {address}. Check --scheduler, or leave it out."
             ) from error
@@ -41,7 +43,7 @@ class DaskCluster:
     def _await_workers(self) -> None:
         try:
             self._client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
-        except (TimeoutError, OSError) as error:
+        except (*_TIMEOUTS, OSError) as error:
             raise InputError(
                 f"the Dask scheduler has had no workers for {WORKER_WAIT_SECONDS} seconds."
             ) from error
@@ -63,7 +65,7 @@ class DaskCluster:
         while True:
             try:
                 return future.result(timeout=CONNECT_SECONDS)
-            except TimeoutError:
+            except _TIMEOUTS:
                 self._await_workers()
             except InputError:
                 raise

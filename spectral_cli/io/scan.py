@@ -12,6 +12,7 @@ from spectral_cli.io.blocks import Block, Part, Request
 from spectral_cli.resources import budget
 
 Result = TypeVar("Result")
+_Counts = tuple[int, int]  # of a block's rows, and of the empty rows that it left out
 
 
 class Remote(Protocol):
@@ -34,6 +35,7 @@ class Scan:
     ) -> None:
         self.parts, self.request, self.remote = parts, request, remote
         self.rows = 0
+        self.empty_rows = 0  # rows of empty cells that the first pass left out
         self._starts = starts  # of each block of each part
         self._cache: list[Block] | None = None
 
@@ -50,9 +52,10 @@ class Scan:
         starts: list[list[int]] = [[] for _ in self.parts]
         cache: list[Block] | None = []
         rows, room = 0, budget.for_data // 4
-        for part, count, block, result in self._read(function, itertools.repeat(None)):
+        for part, (count, empty), block, result in self._read(function, itertools.repeat(None)):
             starts[part].append(rows)
             rows += count
+            self.empty_rows += empty
             if cache is not None and block is not None and (room := room - block.size) > 0:
                 cache.append(block)
             else:
@@ -70,7 +73,7 @@ class Scan:
 
     def _read(
         self, function: Callable[[Block, int], Result], starts: Iterable[list[int] | None]
-    ) -> Iterator[tuple[int, int, Block | None, Result]]:
+    ) -> Iterator[tuple[int, _Counts, Block | None, Result]]:
         for outcome in self._outcomes(function, zip(self.parts, starts, strict=False)):
             if isinstance(self.parts, list):
                 progress.reach((outcome[0] + 1) / len(self.parts))
@@ -80,18 +83,18 @@ class Scan:
         self,
         function: Callable[[Block, int], Result],
         tasks: Iterable[tuple[Part, list[int] | None]],
-    ) -> Iterator[tuple[int, int, Block | None, Result]]:
-        """Each block's part, its number of rows, the block if it was read here, and the result."""
+    ) -> Iterator[tuple[int, _Counts, Block | None, Result]]:
+        """Each block's part, its counts, the block if it was read here, and the result."""
         if self.remote:
             work = functools.partial(_run_part, function, self.request)
             for number, results in enumerate(self.remote.map(work, tasks)):
                 yield from ((number, rows, None, result) for rows, result in results)
             return
 
-        def run(task: tuple[int, Callable[[], Block], int]) -> tuple[int, int, Block, Result]:
+        def run(task: tuple[int, Callable[[], Block], int]) -> tuple[int, _Counts, Block, Result]:
             number, load, start = task
             block = load()
-            return number, len(block.numbers), block, function(block, start)
+            return number, _counts(block), block, function(block, start)
 
         yield from parallel.stream(
             run,
@@ -103,6 +106,10 @@ class Scan:
         )
 
 
+def _counts(block: Block) -> _Counts:
+    return len(block.numbers), block.empty_rows
+
+
 def _loaders(
     request: Request, part: Part, starts: list[int] | None
 ) -> Iterator[tuple[Callable[[], Block], int]]:
@@ -111,6 +118,6 @@ def _loaders(
 
 def _run_part(
     function: Callable[[Block, int], Result], request: Request, task: tuple[Part, list[int] | None]
-) -> list[tuple[int, Result]]:
+) -> list[tuple[_Counts, Result]]:
     blocks = ((load(), start) for load, start in _loaders(request, *task))
-    return [(len(block.numbers), function(block, start)) for block, start in blocks]
+    return [(_counts(block), function(block, start)) for block, start in blocks]

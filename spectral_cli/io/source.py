@@ -1,33 +1,48 @@
 """Input bytes: from a file, a pipe or a compressed stream, readable at any offset."""
 
 import codecs
+import functools
+import gzip
 import hashlib
 import io
+import itertools
 import os
+import re
 import select
 import stat
 import sys
 import tempfile
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import IO, Any
 
 import pyarrow as pa
 
 from spectral_cli.errors import InputError
+from spectral_cli.io.folders import Partition, PartPath
+from spectral_cli.io.folders import expand as expand
 from spectral_cli.resources import budget
 
 CHUNK_BYTES = 4 << 20
-_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"} | {
-    b"BZh%d1" % level: "bz2" for level in range(1, 10)
+MOST_LINE_BYTES = 32 << 20
+_MOST_HELD_BYTES = 256 << 20
+_COMPRESSIONS = {
+    "gzip": rb"\x1f\x8b",
+    "bz2": rb"BZh[1-9]1",
+    "zstd": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",  # pzstd's first frame is one to skip
 }
-_FORMATS = {
-    b"PAR1\x15": "parquet",
-    b"\x93NUMPY": "npy",
-    b"PK\x03\x04": "npz",
-    b"\x89HDF\r\n": "hdf5",
-    b"%%Matrix": "mtx",
+_BINARY_FORMATS = {
+    "parquet": rb"PAR1\x15",
+    "npy": rb"\x93NUMPY",
+    "npz": rb"PK\x03\x04",
+    "hdf5": rb"\x89HDF\r\n",
+    "xls": rb"\xd0\xcf\x11\xe0",
+}
+_TEXT_FORMATS = {
+    "mtx": rb"%%Matrix",
+    "jsonl": rb'(\xef\xbb\xbf)?\s*\{\s*(}|"[^"]*"\s*:)',
+    "json": rb'(\xef\xbb\xbf)?\s*\[\s*\{\s*"',
 }
 
 
@@ -38,17 +53,30 @@ class Source:
     name: str
     size: int
     path: str | None = None
-    spool: bytes | IO[bytes] = b""
+    spool: bytes | IO[bytes] = b""  # the copy of an input that is no plain file
+    spool_start: int = 0
+    stamp: tuple[int, ...] = ()  # of a plain file, when it was opened
+    partition: Partition = ()
 
     def read(self, offset: int, length: int) -> bytes:
         length = max(0, min(length, self.size - offset))
         if self.path:
             with open(self.path, "rb") as file:
                 file.seek(offset)
-                return file.read(length)
+                data = file.read(length)
+            self.check_unchanged()
+            return data
         if isinstance(self.spool, bytes):
             return self.spool[offset : offset + length]
-        return os.pread(self.spool.fileno(), length, offset)
+        return os.pread(self.spool.fileno(), length, self.spool_start + offset)
+
+    def check_unchanged(self) -> None:
+        """A file is read in several passes, whose rows must be the same ones."""
+        if self.path and self.stamp and _stamp(os.stat(self.path)) != self.stamp:
+            raise InputError(
+                f"{self.name} changed while it was being read. "
+                "Run again once nothing writes to it, or on a copy."
+            )
 
     def chunks(self) -> Iterator[bytes]:
         return (self.read(at, CHUNK_BYTES) for at in range(0, self.size, CHUNK_BYTES))
@@ -56,11 +84,26 @@ class Source:
     def open(self) -> IO[bytes]:
         return io.BufferedReader(_Cursor(self))
 
-    @property
+    @functools.cached_property
     def format(self) -> str:
-        tail = self.read(max(0, self.size - 4), 4)
-        head = self.read(0, 8)
-        return "parquet" if head[:4] == tail == b"PAR1" else format_of(head)
+        head = self.read(0, 1024)
+        if head[:4] == self.read(max(0, self.size - 4), 4) == b"PAR1":
+            return "parquet"
+        found = format_of(head)
+        return "xlsx" if found == "npz" and self._holds_workbook() else found
+
+    def _holds_workbook(self) -> bool:
+        import zipfile
+
+        try:
+            return "xl/workbook.xml" in zipfile.ZipFile(self.open()).namelist()
+        except (zipfile.BadZipFile, ValueError, NotImplementedError):
+            return self.name.lower().endswith(".xlsx")
+
+
+def _stamp(status: os.stat_result) -> tuple[int, ...]:
+    # Not the inode, which differs between the machines that share some file systems.
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 class _Cursor(io.RawIOBase):
@@ -85,24 +128,64 @@ class _Cursor(io.RawIOBase):
 
 
 def format_of(head: bytes) -> str:
-    return next((name for magic, name in _FORMATS.items() if head.startswith(magic)), "text")
+    return _recognised(head, _BINARY_FORMATS | _TEXT_FORMATS) or "text"
+
+
+def _recognised(head: bytes, openings: dict[str, bytes]) -> str | None:
+    return next((name for name, opening in openings.items() if re.match(opening, head)), None)
+
+
+def line_too_long(name: str) -> InputError:
+    return InputError(
+        f"{name} has a line of over {MOST_LINE_BYTES >> 20} MB, which is the limit. "
+        "Check that it is a table with a row on each line, and that every quote is closed."
+    )
+
+
+class _Copies:
+    """Where all the inputs that are no plain files are kept: in memory, then in one temporary."""
+
+    held = 0
+
+    @functools.cached_property
+    def file(self) -> IO[bytes]:
+        return tempfile.TemporaryFile()
+
+    def keep(self, chunks: Iterator[bytes]) -> tuple[bytes | IO[bytes], int, int]:
+        """What holds the copy, where it starts there, and its size."""
+        pieces, size = [], 0
+        for chunk in chunks:
+            pieces.append(chunk)
+            size += len(chunk)
+            if self.held + size > min(budget.for_data // 32, _MOST_HELD_BYTES):
+                start = self.file.tell()
+                self.file.writelines(itertools.chain(pieces, chunks))
+                self.file.flush()
+                return self.file, start, self.file.tell() - start
+        self.held += size
+        return b"".join(pieces), 0, size
+
+
+_copies = _Copies()
 
 
 class Stream:
     """One input from start to end, decompressed and in UTF-8."""
 
     def __init__(self, path: str, encoding: str | None) -> None:
-        self.name = "stdin" if path == "-" else path
+        self.name = "stdin" if path == "-" else str(path)
+        self.partition = path.keys if isinstance(path, PartPath) else ()
         if path == "-" and (sys.stdin is None or sys.stdin.isatty()):
             raise InputError("nothing is piped to stdin. Name a file in place of -.")
         self._file: Any
         self._file = sys.stdin.buffer if path == "-" else open(path, "rb")  # noqa: SIM115
         head = self._file.peek(8)  # type: ignore[union-attr]
-        self.compression = next((c for m, c in _COMPRESSIONS.items() if head.startswith(m)), None)
-        self._encoding = encoding if format_of(head) == "text" else None
-        plain = path != "-" and not self.compression and not self._encoding
-        regular = plain and stat.S_ISREG(os.fstat(self._file.fileno()).st_mode)
-        self.path = os.path.abspath(path) if regular else None
+        self._compression = _recognised(head, _COMPRESSIONS)
+        self._encoding = None if format_of(head) in _BINARY_FORMATS else encoding
+        self._status = os.fstat(self._file.fileno())
+        self.may_be_endless = not stat.S_ISREG(self._status.st_mode)
+        plain = path != "-" and not (self._compression or self._encoding or self.may_be_endless)
+        self.path = os.path.abspath(path) if plain else None
 
     def chunks(self) -> Iterator[bytes]:
         try:
@@ -116,12 +199,16 @@ class Stream:
             raise InputError(
                 f"{self.name} is not {self._encoding} text. Give its encoding with --encoding."
             ) from error
-        except OSError as error:
+        except (OSError, EOFError, zlib.error) as error:
             raise InputError(f"{self.name} is damaged or cut short ({error}).") from error
 
     def _raw(self) -> Iterator[bytes]:
-        if self.compression:
-            unpacked = pa.CompressedInputStream(pa.PythonFile(self._file, "r"), self.compression)
+        if self._compression:
+            unpacked = (
+                gzip.open(self._file)  # noqa: SIM115
+                if self._compression == "gzip"  # Arrow refuses the zeros that may pad its end
+                else pa.CompressedInputStream(pa.PythonFile(self._file, "r"), self._compression)
+            )
             yield from iter(lambda: unpacked.read(CHUNK_BYTES), b"")
             return
         # A chunk ends early when a pipe pauses, so that `predict` answers as rows arrive.
@@ -132,70 +219,31 @@ class Stream:
                 chunk += more
             yield bytes(chunk)
 
+    def _in_lines(self) -> Iterator[bytes]:
+        """The chunks; text that never ends its line is refused before it fills the disk."""
+        open_line, binary = 0, None
+        for chunk in self.chunks():
+            if binary is None:
+                binary = format_of(chunk) in _BINARY_FORMATS
+            ended = binary or b"\n" in chunk or b"\r" in chunk
+            if (open_line := 0 if ended else open_line + len(chunk)) > MOST_LINE_BYTES:
+                raise line_too_long(self.name)
+            yield chunk
+
     def source(self, chunks: Iterator[bytes] | None = None) -> Source:
-        """The file itself, else a copy: in memory while small, then in a nameless temporary."""
+        """The file itself, else a copy of it, or of `chunks` if they are given."""
         with self._file:
             if self.path:
-                return Source(self.name, os.path.getsize(self.path), self.path)
-            held, size = [], 0
-            for chunk in (chunks := chunks or self.chunks()):
-                held.append(chunk)
-                if (size := size + len(chunk)) > min(budget.for_data // 32, 256 << 20):
-                    break
-            else:
-                return Source(self.name, size, spool=b"".join(held))
+                size, stamp = self._status.st_size, _stamp(self._status)
+                return Source(self.name, size, self.path, stamp=stamp, partition=self.partition)
             try:
-                spool = tempfile.TemporaryFile()  # noqa: SIM115
-                spool.writelines(held)
-                spool.writelines(chunks)
-                spool.flush()
+                spool, start, size = _copies.keep(chunks or self._in_lines())
             except OSError as error:
                 raise InputError(
                     f"{self.name} has to be copied to a temporary file: {error.strerror}. "
                     "Set TMPDIR to a folder with room, or give an uncompressed file."
                 ) from error
-            return Source(self.name, spool.tell(), spool=spool)
-
-
-def expand(paths: tuple[str, ...]) -> list[str]:
-    """Files as given; a folder stands for its Parquet (else CSV) parts, in name order."""
-    files = []
-    for path in paths:
-        if not os.path.isdir(path):
-            files.append(path)
-            continue
-        if counts := _tenx_files(Path(path)):
-            files += counts
-            continue
-        visible = sorted(
-            part
-            for part in Path(path).rglob("*")
-            if part.is_file() and not any(n[0] in "._" for n in part.relative_to(path).parts)
-        )
-        parts = [part for part in visible if part.suffix in (".parquet", ".pq", ".parq")]
-        parts = parts or [part for part in visible if {".csv", ".tsv"} & set(part.suffixes)]
-        if not parts:
-            raise InputError(f"{path} is a folder with no .parquet or .csv files in it.")
-        files += map(str, parts)
-    return files
-
-
-def _tenx_files(folder: Path) -> list[str]:
-    """The matrix, barcodes and features of a 10x folder, in that order; none of any other."""
-
-    def find(*names: str) -> str | None:
-        found = (folder / f"{name}{ending}" for name in names for ending in (".gz", ""))
-        return next((str(path) for path in found if path.is_file()), None)
-
-    if not (matrix := find("matrix.mtx")):
-        return []
-    barcodes, features = find("barcodes.tsv"), find("features.tsv", "genes.tsv")
-    if not barcodes or not features:
-        raise InputError(
-            f"{folder} has no {'features' if barcodes else 'barcodes'}.tsv beside its matrix, as "
-            f"a 10x folder has. To read the matrix alone, give {matrix}."
-        )
-    return [matrix, barcodes, features]
+            return Source(self.name, size, None, spool, start, partition=self.partition)
 
 
 def checksum(sources: list[Source]) -> str:

@@ -1,20 +1,31 @@
 """One table, from any format and any number of files."""
 
+import contextlib
 import fnmatch
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
-from spectral_cli.errors import InputError, listed, quoted
-from spectral_cli.io import columnar, delimited
-from spectral_cli.io.blocks import Column, Part
-from spectral_cli.io.layout import Layout
+import pyarrow as pa
+
+from spectral_cli.errors import InputError, UsageError, counted, listed, quoted
+from spectral_cli.io import columnar, cutting, delimited
+from spectral_cli.io.blocks import Block, Column, Part, Request
+from spectral_cli.io.blocks import folded as folded
+from spectral_cli.io.layout import Layout, NoRows
 from spectral_cli.io.source import Source, Stream, format_of
 from spectral_cli.options import FileOptions
 
-_NOT_TABLES = {"npz": "an .npz or zip", "hdf5": "an HDF5", "mtx": "a Matrix Market"}
+_NOT_TABLES = {
+    "npz": "an .npz or zip file, and a table is needed here",
+    "hdf5": "an HDF5 file, and a table is needed here",
+    "mtx": "a Matrix Market file, and a table is needed here",
+    "xls": "an old or encrypted workbook. Save it as .xlsx with no password, or as CSV",
+    "json": "one JSON array. Write an object on each line, as jq -c '.[]' does",
+}
 
 
 @dataclass(frozen=True)
@@ -25,13 +36,14 @@ class Table:
     parts: Iterable[Part]  # a list, unless the table is a stream that can be read only once
     header: bool = True
     layout: Layout | None = None  # of a text table
+    schema: Any = None  # of whole rows, where the format has types
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
         positions: dict[str, list[int]] = {}
         for position, column in enumerate(self.columns):
             positions.setdefault(folded(column.name), []).append(position)
-            if vector := re.fullmatch(r"(.+)\[\d+\]", column.name):
+            if column.name[-1] == "]" and (vector := re.fullmatch(r"(.+)\[\d+\]", column.name)):
                 positions.setdefault(folded(vector[1]), []).append(position)
         return positions
 
@@ -43,6 +55,11 @@ class Table:
             if column.vector is not None:
                 found.setdefault(column.vector, []).append(position)
         return found
+
+    def with_empty_rows(self) -> "Table":
+        """The same table, in which a line of empty cells above another row is a row too."""
+        parts = map(_WithEmptyRows, self.parts)
+        return replace(self, parts=list(parts) if isinstance(self.parts, list) else parts)
 
     def named(self, name: str) -> list[int]:
         """The columns of this name, whatever its case and padding; an exact match comes alone."""
@@ -89,68 +106,120 @@ class Table:
         raise InputError(f"{self.name} has no column {quoted(item)} for {flag}. {hint}")
 
 
-def folded(name: str) -> str:
-    return " ".join(name.split()).casefold()
+@dataclass(frozen=True)
+class _WithEmptyRows:
+    part: Part
+
+    def loaders(self, request: Request) -> Iterator[Callable[[], Block]]:
+        return self.part.loaders(replace(request, empty_rows=True))
 
 
 def open_table(sources: Sequence[Source], options: FileOptions) -> Table:
-    first, *others = (_open_one(source, options) for source in sources)
-    if not others:
-        return first
-    for other in others:
-        if [folded(c.name) for c in other.columns] != [folded(c.name) for c in first.columns]:
-            raise InputError(
-                f"{other.name} and {first.name} have different columns, or a different order "
-                "of them, so they are not parts of one table."
-            )
-    return Table(
-        f"{first.name} (and {len(others)} more)",
-        f"{len(sources)} files, {first.description}",
-        first.columns,
-        [part for table in (first, *others) for part in table.parts],
-        first.header,
-        first.layout,
-    )
+    if len(sources) == 1 and not sources[0].partition:
+        return _open_one(sources[0], options)
+    from spectral_cli.io import joining
+
+    tables, members = [], []
+    for source in sources:
+        with contextlib.suppress(NoRows):
+            if parts := list((table := _open_one(source, options)).parts):
+                schema, sparse = _schema(table), source.format == "jsonl"
+                tables.append(table)
+                members.append(
+                    joining.Member(
+                        source.name, table.columns, parts, schema, source.partition, sparse
+                    )
+                )
+    if not tables:
+        raise NoRows(f"{sources[0].name} has no rows, nor has any other part.")
+    first, others = tables[0], len(sources) - 1
+    name = f"{first.name} (and {others} more)" if others else first.name
+    description = f"{counted(len(sources), 'file')}, {first.description}"
+    return Table(name, description, *joining.join(members), first.header, first.layout)
+
+
+def _schema(table: Table) -> Any:
+    if table.layout:
+        return pa.schema([(name, pa.string()) for name in table.layout.names])
+    return table.schema
 
 
 def _open_one(source: Source, options: FileOptions) -> Table:
-    if source.format == "parquet":
-        return Table(source.name, "Parquet", *columnar.parquet_table(source))
-    if source.format == "npy":
-        return Table(source.name, "numpy array", *columnar.npy_table(source), header=False)
-    if kind := _NOT_TABLES.get(source.format):
-        raise InputError(f"{source.name} is {kind} file, and a table is needed here.")
-    opening = next(delimited.whole_rows(source.chunks()), b"")
-    form = delimited.read_layout(opening, source.name, options)
-    return _text_table(source.name, form, delimited.text_parts(source, form))
+    name, kind = source.name, source.format
+    if kind in _NOT_TABLES:
+        raise InputError(f"{name} is {_NOT_TABLES[kind]}.")
+    if kind == "xlsx":
+        return _workbook_table(source, options)
+    _refuse_sheet(name, options)
+    if kind == "parquet":
+        from spectral_cli.io.parquet import parquet_table
+
+        columns, parts, schema = parquet_table(source)
+        return Table(name, "Parquet", columns, parts, schema=schema)
+    if kind == "npy":
+        columns, arrays, schema = columnar.npy_table(source)
+        return Table(name, "numpy array", columns, arrays, header=False, schema=schema)
+    if kind == "jsonl":
+        return _json_table(name, cutting.file_spans(source, 0, None))
+    form, _ = delimited.read_opening(source.chunks(), name, options)
+    return _text_table(name, form, delimited.text_spans(source, form))
 
 
-def _text_table(name: str, form: Layout, parts: Iterable[Part]) -> Table:
-    columns = delimited.columns_of(form)
-    return Table(name, form.describe(), columns, parts, form.header, form)
+def _refuse_sheet(name: str, options: FileOptions) -> None:
+    if options.sheet is not None:
+        raise UsageError(f"--sheet applies to an .xlsx workbook, and {name} is none.")
+
+
+def _text_table(name: str, form: Layout, spans: Iterable[cutting.Span]) -> Table:
+    columns, stored = delimited.columns_of(form, name)
+    parts = (delimited.TextPart(span, form, stored) for span in spans)
+    every = list(parts) if isinstance(spans, list) else parts
+    return Table(name, form.describe(), columns, every, form.header, form)
+
+
+def _json_table(
+    name: str, spans: list[cutting.Span], later: Iterable[cutting.Span] | None = None
+) -> Table:
+    from spectral_cli.io.json_lines import json_table
+
+    columns, parts, schema = json_table(name, spans, later)
+    return Table(name, "JSON Lines", columns, parts, schema=schema)
+
+
+def _workbook_table(source: Source, options: FileOptions) -> Table:
+    from spectral_cli.io.workbook import read_sheet
+
+    if options.delimiter or options.encoding:
+        raise UsageError(f"--delimiter and --encoding do not apply to {source.name}, a workbook.")
+    sheet = read_sheet(source, options.sheet, options.decimal or ".")
+    decimal = options.decimal or ("." if sheet.has_fractions else None)
+    chunks = Source(source.name, len(sheet.text), spool=sheet.text).chunks()
+    # Each part holds its own rows, as a stream's does, so that it can go to a Dask worker.
+    table = _streamed_text(source.name, chunks, replace(options, delimiter=",", decimal=decimal))
+    how = table.description.replace("comma-separated", f"sheet {quoted(sheet.title)}")
+    return replace(table, description=how.replace("on line", "in row"), parts=list(table.parts))
+
+
+def _streamed_text(
+    name: str, chunks: Iterator[bytes], options: FileOptions, lines: int = delimited.HEAD_LINES
+) -> Table:
+    form, opening = delimited.read_opening(chunks, name, options, lines)
+    body = itertools.chain([opening[form.body_offset :]], chunks)
+    above = cutting.count_lines(opening[: form.body_offset])
+    return _text_table(name, form, cutting.stream_spans(body, name, form.delimiter, above))
 
 
 def stream_table(stream: Stream, options: FileOptions) -> Table:
     """A table to be read once. Text from a pipe is parsed as it arrives, so it need never end."""
-    if stream.path:
+    if stream.path or stream.partition:
         return open_table([stream.source()], options)
     chunks = stream.chunks()
     opening = next(chunks, b"")
-    if format_of(opening) != "text":
-        return open_table([stream.source(itertools.chain([opening], chunks))], options)
-    rows = delimited.whole_rows(itertools.chain([opening], chunks))
-    opening = b""
-    while len(opening.splitlines()) < options.skip_rows + 2:
-        if not (more := next(rows, b"")):
-            break
-        opening += more
-    form = delimited.read_layout(opening, stream.name, options)
-
-    def parts() -> Iterator[Part]:
-        lines, offset = 0, form.body_offset
-        for data in itertools.chain([opening], rows):
-            source = Source(stream.name, len(data), spool=data)
-            yield delimited.TextPart(source, form, offset, len(data) - offset, lines)
-            lines, offset = lines + delimited.count_lines(data), 0
-
-    return _text_table(stream.name, form, parts())
+    chunks, kind = itertools.chain([opening], chunks), format_of(opening)
+    if kind == "text":
+        _refuse_sheet(stream.name, options)
+        return _streamed_text(stream.name, chunks, options, lines=2)
+    if kind == "jsonl" and stream.may_be_endless:
+        spans = cutting.stream_spans(chunks, stream.name, None)
+        return _json_table(stream.name, [next(spans)], spans)
+    return open_table([stream.source(chunks)], options)

@@ -2,7 +2,8 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterator
+import itertools
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,7 @@ from spectral_cli.dataset.dataset import Dataset, Reader, row_numbers, spread
 from spectral_cli.io import arrow
 from spectral_cli.io.blocks import Block, Request, free_name
 from spectral_cli.io.scan import Scan
+from spectral_cli.io.table import Table
 from spectral_cli.method.rules import Rule
 from spectral_cli.tasks.labelling import Labelling
 
@@ -24,7 +26,9 @@ def confidence_columns(
 ) -> dict[str, Array]:
     if posteriors and isinstance(rule, Mixture):
         each = rule.posteriors(features)[0][np.argsort(numbering)].round(6)
-        return {"confidence": each.max(axis=0)} | {f"p{at}": p for at, p in enumerate(each)}
+        return {"confidence": each.max(axis=0)} | {
+            f"p{number}": p for number, p in zip(np.sort(numbering), each, strict=True)
+        }
     return {"confidence": rule.confidence(features).astype(float).round(6)}
 
 
@@ -55,20 +59,30 @@ class Frame:
     id_name: str
     id: int | None
     append: bool = False
-    typed: tuple[int, ...] = ()  # text cells to be replaced by the block's numbers, in order
+    # For each of the block's numbers, the column of text that it replaces, or -1.
+    typed: tuple[int, ...] = ()
 
     def of(self, block: Block) -> Any:
         """None stands for row numbers, which only the writer can count."""
         if not self.append:
             return None if self.id is None else pa.table({self.id_name: block.texts[self.id]})
-        table = block.whole
-        for place, at in enumerate(self.typed):
+        if not self.typed:
+            return block.whole
+        columns = block.whole.columns
+        for values, at in zip(block.numbers.T, self.typed, strict=True):
             if at >= 0:
-                values = arrow.from_numpy(
-                    block.numbers[:, place], np.isnan(block.numbers[:, place])
-                )
-                table = table.set_column(at, table.column_names[at], values)
-        return table
+                columns[at] = arrow.from_numpy(values, np.isnan(values))
+        return pa.table(columns, block.whole.column_names)
+
+    def with_numbers(self, table: Table, numbers: Sequence[int], used: Collection[str]) -> "Frame":
+        """A frame in which those of a text table's `numbers` that are `used` are numbers."""
+        columns = table.columns
+        # All the elements of a vector are one column of the file, which stays text.
+        steps = (not b.vector or a.vector != b.vector for a, b in itertools.pairwise(columns))
+        stored = list(itertools.accumulate(steps, initial=0))
+        wanted = (columns[at].name in used and not columns[at].vector for at in numbers)
+        places = (stored[at] if kept else -1 for at, kept in zip(numbers, wanted, strict=True))
+        return dataclasses.replace(self, typed=tuple(places))
 
     def numbered(self, table: Any, start: int, rows: int) -> Any:
         return pa.table({self.id_name: row_numbers(start, rows)}) if table is None else table
@@ -87,9 +101,7 @@ def label_tables(
         assert data.table and data.scan and data.encoder
         request, layout = data.scan.request, data.table.layout
         if typed and layout:
-            used, columns = set(data.encoder.numeric), data.table.columns
-            places = (at if columns[at].name in used else -1 for at in request.numbers)
-            frame = dataclasses.replace(frame, typed=tuple(places))
+            frame = frame.with_numbers(data.table, request.numbers, set(data.encoder.numeric))
         request = request if measure or frame.typed else Request()
         scan = Scan(data.table.parts, dataclasses.replace(request, whole=True), data.scan.remote)
         pieces = scan.once(functools.partial(_piece, frame, data.reader, measure))

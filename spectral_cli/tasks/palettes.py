@@ -20,7 +20,7 @@ _FITTED_PIXELS = 50_000
 
 @dataclass(frozen=True)
 class Quantized:
-    labels: Labels  # height × width
+    labels: Labels  # frames × height × width
     palette: Matrix
     shares: Array
     colours_before: int
@@ -70,7 +70,7 @@ def quantize(
     lookup = np.zeros(1 << 24, np.min_scalar_type(len(palette)))
     lookup[present] = labels
     return Quantized(
-        lookup[keys].reshape(pixels.shape[:2]),
+        lookup[keys].reshape(pixels.shape[:-1]),
         palette.astype(np.uint8),
         np.bincount(labels, counts, len(palette)) / counts.sum(),
         len(present),

@@ -1,6 +1,5 @@
 """Applying a model to new rows, a block at a time, as they arrive."""
 
-import dataclasses
 import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -65,8 +64,10 @@ def predict_tables(
 ) -> Iterator[Any]:
     numbers, categories = _find(table, model.encoder)
     frame = Frame(*_id_column(table, model, id_column), append)
+    if frame.id is None:
+        table = table.with_empty_rows()  # positions are all that names the rows
     if append and typed and table.layout:
-        frame = dataclasses.replace(frame, typed=numbers)
+        frame = frame.with_numbers(table, numbers, {table.columns[at].name for at in numbers})
     texts = categories + (() if frame.id is None else (frame.id,))
     names = {at: table.columns[at].name for at in numbers}
     work = functools.partial(
@@ -99,6 +100,7 @@ def _piece(
     features, kept = reader.features(block)
     columns = model_columns(model, features, kept, confidence)
     labels = arrow.to_numpy(columns["cluster"]) if "cluster" in columns else np.zeros(0, int)
-    sizes = np.bincount(labels + 1, minlength=len(model.numbering) + 1)[1:]
+    numbers = np.sort(model.numbering)  # they may have gaps, after --match
+    sizes = np.bincount(np.searchsorted(numbers, labels[labels >= 0]), minlength=len(numbers))
     tally = Tally(len(kept), len(kept) - len(features), columns["far"].true_count, sizes)
     return frame.of(block), columns, tally
