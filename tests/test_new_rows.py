@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.inputs import rings
-from spectral_cli.dataset import tables
+from spectral_cli.dataset import reading
 from spectral_cli.io import remote
 from spectral_cli.options import METHODS
 from tests.helpers import (
@@ -63,7 +63,7 @@ def test_predict_appends_with_a_confidence_and_takes_unseen_levels():
 @pytest.fixture
 def long_table(monkeypatch):
     """Sorted by class, with ids and gaps; only a sample of it is fitted."""
-    monkeypatch.setattr(tables, "FITTED_ROWS", 30_000)
+    monkeypatch.setattr(reading, "FITTED_ROWS", 30_000)
     points, truth = rings(np.random.default_rng(0), 200_000)
     frame = pd.DataFrame(points.round(4), columns=["x", "y"]).assign(label=truth)
     frame = frame.sort_values("label", ignore_index=True)
@@ -98,8 +98,8 @@ def test_scores_cover_every_row_or_are_marked(long_table):
 
 
 def test_a_sampled_wide_table_labels_every_row(monkeypatch):
-    monkeypatch.setattr(tables, "FITTED_ROWS", 3000)
-    monkeypatch.setattr(tables, "FEWEST_FITTED_ROWS", 3000)
+    monkeypatch.setattr(reading, "FITTED_ROWS", 3000)
+    monkeypatch.setattr(reading, "FEWEST_FITTED_ROWS", 3000)
     points, truth = blobs(9000, 60, apart=6)
     spectral("embed", save(points), "--max-k", 3, "-o", "embed.npz")
     assert np.load("embed.npz")["eigenvectors"].shape == (9000, 4)

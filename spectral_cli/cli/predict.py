@@ -11,6 +11,7 @@ from spectral_cli.errors import UsageError, counted
 
 if TYPE_CHECKING:
     from spectral_cli.cli.job import Job
+    from spectral_cli.io.table import Table
 
 
 @command(
@@ -38,7 +39,6 @@ def main(job: "Job", model: str, append: bool, confidence: bool, scheduler: str 
     Columns are matched by name. The column far is true for a row unlike any in training.
     """
     from spectral_cli.io.source import Stream
-    from spectral_cli.io.table import open_table, stream_table
     from spectral_cli.io.writers import check_table_name, keeps_types, write_table
     from spectral_cli.report import summary
     from spectral_cli.tasks.appending import text_style
@@ -47,19 +47,16 @@ def main(job: "Job", model: str, append: bool, confidence: bool, scheduler: str 
 
     check_table_name(job.output)
     job.start()
-    source, file, tally = Stream(model, None).source(), job.options.file, Tally()
+    source, tally = Stream(model, None).source(), Tally()
     fitted = load_model(source)
     if confidence and fitted.method == "hash":
         raise UsageError("--confidence does not apply to a model of spectral hash.")
-    if len(job.files) == 1 and not scheduler:
-        table = stream_table(Stream(job.files[0], file.encoding), file)
-    else:
-        table = open_table(job.sources, file)
+    table = _new_rows(job, streamed=not scheduler)
     tables = predict_tables(
         fitted,
         table,
         tally,
-        id_column=job.options.table.id,
+        id_column=None if job.options.file.transpose else job.options.table.id,
         append=append,
         confidence=confidence,
         typed=keeps_types(job.output),
@@ -83,3 +80,23 @@ def main(job: "Job", model: str, append: bool, confidence: bool, scheduler: str 
         return summary.of_model(source.name, fitted) | {"prediction": counts}
 
     job.finish(write, summarise)
+
+
+def _new_rows(job: "Job", streamed: bool) -> "Table":
+    from spectral_cli.dataset.sparse_tables import open_sparse_table
+    from spectral_cli.dataset.transposing import transposed
+    from spectral_cli.io.source import Stream
+    from spectral_cli.io.table import Table, open_table, stream_table
+
+    file = job.options.file
+    if streamed and len(job.files) == 1 and not file.transpose:
+        opened = stream_table(Stream(job.files[0], file.encoding), file)
+        if isinstance(opened, Table):
+            return opened
+        job.watch(sources := [opened])
+    else:
+        sources = job.sources
+    if table := open_sparse_table(sources, file):
+        return table
+    table = open_table(sources, file)
+    return transposed(table, job.options.table)[0] if file.transpose else table

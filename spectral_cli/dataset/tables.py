@@ -54,6 +54,8 @@ def read_table(
     roles = columns.assign_roles(
         read.plan, read.whole, read.faults, read.numbers, read.texts, read.empty
     )
+    if roles.id is None and read.scan.empty_rows:  # positions are all that names the rows
+        return read_table(table.with_empty_rows(), options, remote, matrix)
     names = [column.name for column in table.columns]
 
     places = np.array([read.place[at] for at in roles.numeric], int)

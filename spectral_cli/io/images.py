@@ -73,7 +73,8 @@ def _picture(image: Any, name: str, output_format: str) -> Picture:
     saving = {"duration": durations} if count > 1 else {}
     if count > 1 and ("loop" in image.info or output_format != "GIF"):
         saving["loop"] = image.info.get("loop", 1)  # a GIF that plays once has no count
-    profile, warnings = frames[0].info.get("icc_profile"), []
+    profile = frames[0].info.get("icc_profile")
+    warnings: list[str] = []
     if frames[0].mode[0] in "IF":
         frames, warnings = _in_eight_bits(frames, image.format)
     clear = any(frame.has_transparency_data for frame in frames)

@@ -209,10 +209,13 @@ def _streamed_text(
     return _text_table(name, form, cutting.stream_spans(body, name, form.delimiter, above))
 
 
-def stream_table(stream: Stream, options: FileOptions) -> Table:
-    """A table to be read once. Text from a pipe is parsed as it arrives, so it need never end."""
+def stream_table(stream: Stream, options: FileOptions) -> Table | Source:
+    """Text from a pipe as a table that is read once, as it arrives, so that it need never end.
+
+    Any other input comes back whole.
+    """
     if stream.path or stream.partition:
-        return open_table([stream.source()], options)
+        return stream.source()
     chunks = stream.chunks()
     opening = next(chunks, b"")
     chunks, kind = itertools.chain([opening], chunks), format_of(opening)
@@ -222,4 +225,4 @@ def stream_table(stream: Stream, options: FileOptions) -> Table:
     if kind == "jsonl" and stream.may_be_endless:
         spans = cutting.stream_spans(chunks, stream.name, None)
         return _json_table(stream.name, [next(spans)], spans)
-    return open_table([stream.source(chunks)], options)
+    return stream.source(chunks)

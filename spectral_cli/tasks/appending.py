@@ -51,10 +51,10 @@ def _loss_in_place(table: Table, sources: list[Source], path: str) -> str | None
         return "its compression or encoding"
     if os.geteuid() not in (0, os.stat(path).st_uid):
         return "its owner"
-    if source.format == "parquet" and is_parquet(path):
+    if source.format == "parquet" and is_parquet(path) and table.schema is not None:
         return None
     if source.format != "text" or keeps_types(path) or not table.layout:
-        return "its format"
+        return "its format and shape"
     above = source.read(0, table.layout.body_offset).removeprefix(codecs.BOM_UTF8)
     if b"".join(above.splitlines()[: table.layout.lines_above]).strip():
         return "the lines above the table"

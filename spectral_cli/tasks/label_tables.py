@@ -13,6 +13,7 @@ import pyarrow as pa
 from spectral_cli.arrays import Array, Labels, Matrix
 from spectral_cli.baselines.mixture import Mixture
 from spectral_cli.dataset.dataset import Dataset, Reader, row_numbers, spread
+from spectral_cli.dataset.networks import side_column
 from spectral_cli.io import arrow
 from spectral_cli.io.blocks import Block, Request, free_name
 from spectral_cli.io.scan import Scan
@@ -121,9 +122,8 @@ def label_tables(
             kept = result.labels[span] >= 0
             extra = with_gaps({"confidence": clustering.margins[span][kept].round(6)}, kept)
         cluster = arrow.from_numpy(result.labels[span].astype(np.int32))
-        yield extended(
-            frame.numbered(table, span.start, rows), {"cluster": cluster} | extra, decimal
-        )
+        results = side_column(data, span) | {"cluster": cluster} | extra
+        yield extended(frame.numbered(table, span.start, rows), results, decimal)
 
 
 def _piece(

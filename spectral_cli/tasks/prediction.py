@@ -48,6 +48,8 @@ def _id_column(table: Table, model: Model, asked: str | None) -> tuple[str, int 
     name = model.input.id_name
     unnamed = [0] if name == "id" and is_index(table, 0) else []
     found = (table.named(name) or unnamed) if name != "row" else []
+    if not found and table.columns[0].index:  # such as barcodes
+        name, found = "id" if table.columns[0].unnamed else table.columns[0].name, [0]
     return (name, found[0]) if found else ("row", None)
 
 
