@@ -75,6 +75,14 @@ class Roles:
     id: int | None = None
 
 
+class NothingToCluster(InputError):
+    """A table without features can still be described, by labels from elsewhere."""
+
+    def __init__(self, message: str, table: Table, roles: Roles) -> None:
+        super().__init__(message)
+        self.table, self.roles = table, roles
+
+
 def is_index(table: Table, at: int) -> bool:
     column = table.columns[at]
     leading = column.unnamed and table.header and (at == 0 or not table.layout)
@@ -266,9 +274,11 @@ def assign_roles(
     roles.id = next(iter(plan.ids if options.id else unique), None)
     if not roles.numeric and not roles.categorical:
         why = listed(f"{columns[at].name}: {why}" for at, why in sorted(roles.skipped.items()))
-        raise InputError(
+        raise NothingToCluster(
             f"{plan.table.name} has no numeric column or category to cluster on ({why}). "
-            "Name some with --columns, or check --delimiter and --input-kind."
+            "Name some with --columns, or check --delimiter and --input-kind.",
+            plan.table,
+            roles,
         )
     return roles
 

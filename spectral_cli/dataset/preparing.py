@@ -1,20 +1,23 @@
 """The one place that decides how a table's numbers become features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
 from spectral_cli.arrays import Matrix, Sparse, subsample
-from spectral_cli.dataset import counts
+from spectral_cli.dataset import counts, whitening
 from spectral_cli.dataset.encoder import Transform
-from spectral_cli.dataset.scaling import Scaling, choose_scaling, unscaled
+from spectral_cli.dataset.scaling import COMPONENTS, Scaling, choose_scaling, unscaled
 from spectral_cli.dataset.transforms import Logs, Ranks, Sphere
 from spectral_cli.errors import InputError, UsageError
 from spectral_cli.options import Options
 
 _ASKED = "as asked"
+_VECTOR = "the columns are one vector"
 _RECOGNITION_CELLS = 300_000
+_MEASUREMENTS = 30  # more columns than this, all in one unit, are a picture, spectrum or embedding
+_MOST_MIXED, _FEWEST_ROWS = 200, 40  # columns and rows for which neighbours can tell the weights
 
 
 @dataclass(frozen=True)
@@ -55,18 +58,62 @@ def prepare(
     kind, reason = asked_transform(options)
     if kind == "sphere":
         return Preparation(Sphere(), reason, unscaled(3, "distances are in km"))
-    centre, scale = options.graph.metric in ("euclidean", "manhattan"), options.table.scale
-    transform: Logs | Ranks | None = None
     if not values.size:
         return Preparation(None, reason, unscaled(values.shape[1], "no numeric column"))
+    centre, scale = options.graph.metric in ("euclidean", "manhattan"), options.table.scale
+    if vector and kind == scale == "auto" and not mixed:
+        return Preparation(
+            None, _VECTOR, replace(choose_scaling(values, "none", centre, rng), reason=_VECTOR)
+        )
+    sample = subsample(values, whitening.ROWS, rng)
+    transform: Logs | Ranks | None = None
+    if kind in ("log", "rank"):
+        transform = Logs.fit(sample) if kind == "log" else Ranks.fit(sample)
+    plain = choose_scaling(
+        transform.apply(values) if transform else values, scale, centre, rng, mixed
+    )
+    if kept := _why_keep_values(values.shape[1], plain, options):
+        return Preparation(transform, kept if kind == "auto" else reason, plain)
     if kind == "auto":
-        reason = "no column needs one"
-    if kind == "log":
-        transform = Logs.fit(values, np.arange(values.shape[1]))
-    elif kind == "rank":
-        transform = Ranks.fit(values)
-    values = transform.apply(values) if transform else values
-    return Preparation(transform, reason, choose_scaling(values, scale, centre, rng, mixed))
+        transform = Logs.of_skewed(sample)
+        reason = "long upper tails" if transform else "no column is a skewed amount"
+        if transform:
+            plain = choose_scaling(transform.apply(values), scale, centre, rng, mixed)
+    if scale != "auto" or mixed:
+        return Preparation(transform, reason, plain)
+    sample = transform.apply(sample) if transform else sample.astype(float)
+    return Preparation(transform, reason, _local_scaling(sample, plain) or plain)
+
+
+def _why_keep_values(width: int, plain: Scaling, options: Options) -> str | None:
+    """Why neither logs nor neighbours should have a say, if they should not."""
+    if options.graph.metric not in ("euclidean", "manhattan"):
+        return "the metric compares directions"
+    if options.graph.sigma or options.graph.radius:
+        return "a length was given in the columns' units"
+    if plain.reason == COMPONENTS:
+        return COMPONENTS
+    if plain.kind == "none" and width > _MEASUREMENTS:
+        return "many columns in one unit"
+    return None
+
+
+def _local_scaling(sample: Matrix, plain: Scaling) -> Scaling | None:
+    varying = np.flatnonzero(np.ptp(sample, axis=0))
+    width = sample.shape[1]
+    if not 2 <= len(varying) <= min(_MOST_MIXED, len(sample) // 3) or len(sample) < _FEWEST_ROWS:
+        return None
+    neighbourhoods = whitening.Neighbourhoods(sample[:, varying])
+    if not neighbourhoods.lopsided(plain.divisor[varying]):
+        return None
+    # A column that is constant in the sample keeps its small weight.
+    divisor, mixing = plain.divisor.copy(), np.eye(width)
+    divisor[varying], mixing[np.ix_(varying, varying)] = (
+        neighbourhoods.spread,
+        neighbourhoods.whitening(),
+    )
+    reason = "columns weighed and decorrelated by how neighbouring rows differ"
+    return Scaling("local", reason, plain.offset, divisor, mixing)
 
 
 def prepare_counts(

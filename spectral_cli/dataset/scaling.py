@@ -9,25 +9,29 @@ from spectral_cli.geometry.entropy import entropy
 
 UNIT_RATIO = 5  # widest range over the middle one, above which units are taken to differ
 _COORDINATE_COLUMNS = 4
+COMPONENTS = "the columns look like principal components"
 
 
 @dataclass(frozen=True)
 class Scaling:
-    """A feature is (value − offset) / divisor."""
+    """The features are (values − offset) / divisor, times `mixing` if there is one."""
 
     kind: str
     reason: str
     offset: Array
     divisor: Array
+    mixing: Matrix | None = None
 
     def apply(self, values: Matrix) -> Matrix:
         """Overwrites `values`, and works in their precision."""
         values -= self.offset.astype(values.dtype)
         if self.kind != "none":
             values /= self.divisor.astype(values.dtype)
-        return values
+        return values if self.mixing is None else values @ self.mixing
 
     def undo(self, features: Matrix) -> Matrix:
+        if self.mixing is not None:
+            features = np.linalg.solve(self.mixing.T, features.T).T
         return features * self.divisor + self.offset
 
 
@@ -64,11 +68,18 @@ def choose_scaling(
     divisor = _nonzero(ranges) / share
     if mixed:
         return Scaling("range", "to weigh like the categories", middle, divisor)
+    if _are_component_scores(sample) and np.ptp(spread := sample.std(axis=0)) > spread.min():
+        return Scaling("none", COMPONENTS, *as_given)
     reason = _why_not_scale(sample - middle, ranges, divisor, rng)
     if reason:
         return Scaling("none", reason, *as_given)
     ratio = ranges.max() / _lower_median(ranges[ranges > 0])
-    return Scaling("range", f"column ranges differ {ratio:,.0f}-fold", middle, divisor)
+    return Scaling(
+        "range",
+        f"the widest column's range is {ratio:,.0f} times the middle one's",
+        middle,
+        divisor,
+    )
 
 
 def _nonzero(spreads: Array) -> Array:
@@ -92,9 +103,7 @@ def _why_not_scale(
     centred: Matrix, ranges: Array, divisor: Array, rng: np.random.Generator
 ) -> str | None:
     if not ranges.any() or ranges.max() <= UNIT_RATIO * _lower_median(ranges[ranges > 0]):
-        return "column ranges are alike"
-    if _are_component_scores(centred):
-        return "the columns look like principal components"
+        return f"no column's range is over {UNIT_RATIO} times the middle one's"
     if len(ranges) <= _COORDINATE_COLUMNS and len(centred) >= 30:
         points = _dithered(subsample(centred, 1500, rng), rng)
         as_given = _entropy_in_units(points, np.full_like(divisor, ranges.max()), rng)
@@ -104,15 +113,18 @@ def _why_not_scale(
 
 
 def _are_component_scores(values: Matrix) -> bool:
-    """Uncorrelated beyond what chance gives, with falling variances."""
-    leading = values[:, :30]
-    spread = leading.std(axis=0)
-    if leading.shape[1] < 3 or not spread.all() or (spread[1:] > 1.1 * spread[:-1]).any():
+    """Uncorrelated beyond what chance gives; or nearly so, centred, and with a floor of noise."""
+    spread = values.std(axis=0)
+    if len(spread) < 3 or not spread.all():
         return False
-    correlations = np.corrcoef(leading.T)[np.triu_indices(len(spread), 1)]
-    if leading.shape[1] >= 8:  # so many falling variances are no accident, even in a subset of rows
-        return bool(np.abs(correlations).mean() < 0.1)
-    return bool(np.abs(correlations).max() < 0.2 / np.sqrt(len(values)))
+    widest = np.argsort(-spread)[:30]
+    correlations = np.abs(np.corrcoef(values[:, widest].T)[np.triu_indices(len(widest), 1)])
+    if correlations.max() < 0.2 / np.sqrt(len(values)):
+        return True
+    # Some of the rows of a table of scores are no longer exactly uncorrelated.
+    centred = (np.abs(values.mean(axis=0)) < spread).all() and (values.min(axis=0) < 0).all()
+    floor = _lower_median(spread) < 2 * np.quantile(spread, 0.1)
+    return bool(len(spread) >= 8 and centred and floor and correlations.mean() < 0.1)
 
 
 def _dithered(points: Matrix, rng: np.random.Generator) -> Matrix:

@@ -11,6 +11,9 @@ from spectral_cli.errors import InputError, listed, quoted
 
 EARTH_RADIUS = 6371.0  # km
 _KNOTS = 200
+_SKEWED = 1.0  # skewness; an exponential distribution has 2
+_FEW_VALUES = 10
+_KNEE_SHARES = np.array([0, 0.05, 0.15, 0.3, 0.5])  # of the values that are not 0
 _LATITUDE, _LONGITUDE = {"lat", "latitude"}, {"lon", "lng", "long", "longitude"}
 
 
@@ -24,13 +27,25 @@ class Logs:
     kind: ClassVar[str] = "log"
 
     @classmethod
-    def fit(cls, values: Matrix, columns: Array) -> "Logs":
-        sizes = np.sort(np.abs(values[:, columns]), axis=0)
-        zeros = np.minimum((sizes == 0).sum(axis=0), len(sizes) - 1)
-        # The knee is a small value of the column, so that zeros lie just below the other values.
-        knees = sizes[zeros + (len(sizes) - zeros) // 20, np.arange(len(columns))]
-        plain = values[:, columns].min(axis=0) > 0
-        return cls(columns, np.where(plain, sizes[0] / 2, np.where(knees > 0, knees, 1)))
+    def fit(cls, values: Matrix) -> "Logs":
+        """Of every column."""
+        return cls(np.arange(values.shape[1]), _knees(_trimmed(values))[0])
+
+    @classmethod
+    def of_skewed(cls, values: Matrix) -> "Logs | None":
+        """Of the amounts that have a long upper tail, which their logs do not have."""
+        ordered = _trimmed(values)
+        before, varied = _skewness(ordered), np.count_nonzero(np.diff(ordered, axis=0), axis=0)
+        columns = np.flatnonzero((ordered[0] >= 0) & (before > _SKEWED) & (varied >= _FEW_VALUES))
+        if not len(columns):
+            return None
+        knees, after = _knees(ordered[:, columns])
+        # No transform makes a column of mostly zeros even, so there its other values are judged.
+        for at in np.flatnonzero(ordered[0, columns] == 0):
+            others = ordered[ordered[:, columns[at]] > 0, columns[at]]
+            after[at] = min(after[at], _skewness(np.arcsinh(others / knees[at])))
+        mended = after < before[columns] / 2
+        return cls(columns[mended], knees[mended]) if mended.any() else None
 
     def apply(self, values: Matrix) -> Matrix:
         values = values.astype(float)
@@ -41,6 +56,34 @@ class Logs:
         values = values.astype(float)
         values[:, self.columns] = np.sinh(values[:, self.columns]) * self.knees
         return values
+
+
+def _trimmed(values: Matrix) -> Matrix:
+    """The sorted columns without their ends, so that a few wrong cells decide nothing."""
+    tail = len(values) // 200 + (len(values) >= 20)
+    return np.sort(values.astype(float), axis=0)[tail : len(values) - tail]
+
+
+def _skewness(values: Matrix) -> Array:
+    centred = values - values.mean(axis=0)
+    centred /= np.maximum(np.abs(centred).max(axis=0), np.finfo(float).tiny)  # no cube overflows
+    squares = centred * centred
+    return (squares * centred).mean(axis=0) / np.maximum(squares.mean(axis=0), 1e-30) ** 1.5
+
+
+def _knees(ordered: Matrix) -> tuple[Array, Array]:
+    """The lowest knees that make no long lower tail in turn, and the skewness that remains."""
+    sizes, every = np.sort(np.abs(ordered), axis=0), np.arange(ordered.shape[1])
+    zeros = np.minimum((sizes == 0).sum(axis=0), len(sizes) - 1)
+    knees = sizes[zeros + (_KNEE_SHARES[:, None] * (len(sizes) - zeros)).astype(int), every]
+    # Zeros should lie just below the other values, and not far out on their own.
+    knees[0] = np.where(ordered[0] > 0, knees[0] / 2, knees[1])
+    knees[knees == 0] = 1
+    skewness = np.array([_skewness(np.arcsinh(ordered / knee)) for knee in knees])
+    even = skewness > -_SKEWED / 2
+    even[-1] = True
+    chosen = even.argmax(axis=0)
+    return knees[chosen, every], skewness[chosen, every]
 
 
 @dataclass(frozen=True)

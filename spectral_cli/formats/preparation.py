@@ -67,7 +67,9 @@ _TRANSFORM = one_of(
 ENCODER = record(
     Encoder,
     numeric=sequence(TEXT),
-    scaling=record(Scaling, kind=TEXT, reason=TEXT, offset=ARRAY, divisor=ARRAY),
+    scaling=record(
+        Scaling, kind=TEXT, reason=TEXT, offset=ARRAY, divisor=ARRAY, mixing=added(nullable(ARRAY))
+    ),
     categories=sequence(record(Category, name=TEXT, levels=sequence(TEXT))),
     fill=nullable(ARRAY),
     single=FLAG,
