@@ -8,7 +8,13 @@ from scipy import sparse
 from spectral_cli.arrays import Matrix, Sparse, subsample
 from spectral_cli.dataset import counts, whitening
 from spectral_cli.dataset.encoder import Transform
-from spectral_cli.dataset.scaling import COMPONENTS, Scaling, choose_scaling, unscaled
+from spectral_cli.dataset.scaling import (
+    COMPONENTS,
+    Scaling,
+    choose_scaling,
+    unscaled,
+    without_strays,
+)
 from spectral_cli.dataset.transforms import Logs, Ranks, Sphere
 from spectral_cli.errors import InputError, UsageError
 from spectral_cli.options import Options
@@ -103,7 +109,7 @@ def _local_scaling(sample: Matrix, plain: Scaling) -> Scaling | None:
     width = sample.shape[1]
     if not 2 <= len(varying) <= min(_MOST_MIXED, len(sample) // 3) or len(sample) < _FEWEST_ROWS:
         return None
-    neighbourhoods = whitening.Neighbourhoods(sample[:, varying])
+    neighbourhoods = whitening.Neighbourhoods(without_strays(sample[:, varying]))
     if not neighbourhoods.lopsided(plain.divisor[varying]):
         return None
     # A column that is constant in the sample keeps its small weight.

@@ -51,15 +51,14 @@ def choose_scaling(
         return Scaling(kind, "as asked", low, _nonzero(values.max(axis=0) - low))
     width = values.shape[1]
     rows = max(400_000 // width, min(2000, 2_000_000 // width), 300)
-    sample = subsample(values, rows, rng).astype(float)
-    ordered = np.sort(sample.T.copy(), axis=1)
-    middle = ordered[:, len(sample) // 2].copy()
+    sample = subsample(values, rows, rng).astype(float, order="F")  # its columns get sorted
+    middle = np.sort(sample, axis=0)[len(sample) // 2].copy()
     as_given = (middle if centre else np.zeros_like(middle), np.ones_like(middle))
     if kind == "none":
         return Scaling(kind, "as asked", *as_given)
     if not centre:
         return Scaling("none", "the metric compares directions", *as_given)
-    ranges, varying = _ranges(ordered), np.mean(ordered != middle[:, None], axis=1)
+    ranges, varying = np.ptp(without_strays(sample), axis=0), np.mean(sample != middle, axis=0)
     if (unseen := ranges == 0).any():
         ranges[unseen] = np.ptp(values[:, unseen].astype(float), axis=0)
     # A column that is nearly always one value weighs as little as its variance says, or its few
@@ -90,13 +89,13 @@ def _lower_median(values: Array) -> float:
     return np.sort(values)[(len(values) - 1) // 2]
 
 
-def _ranges(ordered: Matrix) -> Array:
-    """Each sorted column's range, without the few values that lie far beyond all the others."""
-    tail = max(1, ordered.shape[1] // 40) if ordered.shape[1] >= 10 else 0
-    low, high = ordered[:, [tail]], ordered[:, [-1 - tail]]
-    near = (ordered >= low - 1.5 * (high - low)) & (ordered <= high + 1.5 * (high - low))
-    inner = np.where(near, ordered, low).max(axis=1) - np.where(near, ordered, high).min(axis=1)
-    return np.where(inner > 0, inner, ordered[:, -1] - ordered[:, 0])
+def without_strays(values: Matrix) -> Matrix:
+    """The few values that lie far beyond all others in their column, moved in among them."""
+    ordered, tail = np.sort(values, axis=0), max(1, len(values) // 40) * (len(values) >= 10)
+    low, high = ordered[tail], ordered[-1 - tail]
+    reach = 1.5 * (high - low)
+    stray = ((values < low - reach) | (values > high + reach)) & (reach > 0)
+    return np.where(stray, values.clip(low, high), values)
 
 
 def _why_not_scale(

@@ -38,7 +38,7 @@ class Neighbourhoods:
         self._ties = _tie_variances(standard)
 
     def lopsided(self, divisor: Array) -> bool:
-        """Whether, scaled by `divisor`, neighbours differ far more in some direction than another."""
+        """Whether, scaled by `divisor`, neighbours differ far more in one direction than others."""
         lengths = self.spread / divisor
         variances = self._variances(np.diag(lengths)) * lengths * lengths[:, None]
         least, most = np.linalg.eigvalsh(variances)[[0, -1]]
@@ -74,6 +74,6 @@ def _tie_variances(standard: Matrix) -> Array:
     chances = tie_chances(standard)
     variances = _TIE_WEIGHT * chances**2 / (1 - chances)
     if np.count_nonzero(coded := chances > _CODED) > 1:
-        correlations = np.corrcoef(standard[:, coded].T) + 0.02 * np.eye(np.count_nonzero(coded))
+        correlations = np.corrcoef(standard[:, coded].T) + 0.02 * np.eye(coded.sum())
         variances[coded] /= np.diag(np.linalg.inv(correlations))  # times 1 − R²
     return variances
