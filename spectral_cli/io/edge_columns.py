@@ -1,14 +1,15 @@
 """Which columns of a list of pairs are its ends and its weight."""
 
+import functools
 import itertools
 import re
 from dataclasses import dataclass
 
 import numpy as np
 
-from spectral_cli.errors import InputError, listed, quoted
+from spectral_cli.errors import InputError, quoted
 from spectral_cli.io import cells, pairs
-from spectral_cli.io.blocks import Request, Texts
+from spectral_cli.io.blocks import Request
 from spectral_cli.io.network import AS_DISTANCES
 from spectral_cli.io.table import Table
 from spectral_cli.options import ColumnOptions
@@ -27,7 +28,7 @@ _DISTANCE = re.compile(
     r"\b(dist|dists|distances?|dissimilarity|divergence|cost|km|miles|rmsd|snps?|mismatch(es)?"
     r"|fst|fdr|padj|[epq] ?val(ue)?s?)\b"
 )
-_CANDIDATE_ENDS = 5  # the first columns, among which the ends are sought by their values
+NAMED_ENDS, _CANDIDATE_ENDS = 10, 5  # the first columns, where ends are sought by name and by value
 _PEEKED_CELLS = 200
 
 
@@ -36,8 +37,10 @@ class EdgeColumns:
     ends: tuple[int, int]
     value: int | None
     unused: list[str]
+    braced: bool = False
 
 
+@functools.cache
 def words(name: str) -> list[str]:
     """FromNodeId, from_node_id and "from node id" have the same words."""
     return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
@@ -72,14 +75,21 @@ def usable_columns(table: Table, options: ColumnOptions) -> list[int]:
     ]
 
 
-def named_ends(table: Table, usable: list[int]) -> tuple[int, int] | None:
-    """The two columns that are called as the ends of an edge are, wherever they stand."""
-    for ends in itertools.permutations(usable[: 2 * _CANDIDATE_ENDS], 2):
-        first, second = (table.columns[at].name for at in ends)
-        of_nodes = bool(_NODE_WORDS.intersection(words(first)))
-        if are_paired(first, second, None if of_nodes else _ROLES) and not measure(first):
-            return ends
+def ends_among(names: list[str], numbered: bool = True) -> tuple[int, int] | None:
+    """The two names that are called as the ends of an edge are, wherever they stand.
+
+    `numbered` allows such as node1 and node2, which could also be the names of nodes.
+    """
+    for (tail, first), (head, second) in itertools.permutations(enumerate(names[:NAMED_ENDS]), 2):
+        roles = None if numbered and _NODE_WORDS.intersection(words(first)) else _ROLES
+        if are_paired(first, second, roles) and not measure(first):
+            return tail, head
     return None
+
+
+def named_ends(table: Table, usable: list[int]) -> tuple[int, int] | None:
+    ends = ends_among([table.columns[at].name for at in usable[:NAMED_ENDS]])
+    return ends and (usable[ends[0]], usable[ends[1]])
 
 
 def choose_columns(table: Table, options: ColumnOptions, kind: str) -> EdgeColumns:
@@ -95,7 +105,9 @@ def choose_columns(table: Table, options: ColumnOptions, kind: str) -> EdgeColum
         rest = [at for at in usable if at not in ends]
         value = _value_column(table, ends, rest, kind)
         chosen = EdgeColumns(ends, value, [table.columns[at].name for at in rest if at != value])
-    _check_value(table, chosen, kind)
+        if not table.header and rest:
+            chosen = _networkx_columns(table, ends, rest) or chosen
+    _check_value(table, chosen, kind, bool(options.columns))
     return chosen
 
 
@@ -105,7 +117,7 @@ def _ends_by_value(table: Table, usable: list[int], kind: str) -> tuple[int, int
     block = pairs.first_block(table, Request(texts=tuple(named))) if len(usable) > 2 else None
     if not block or len(named) < 2:
         return usable[0], usable[1]
-    candidates = [at for at in named if _could_be_names(table, at, block.texts[at])]
+    candidates = [at for at in named if _could_be_names(table, at)]
     choices = list(itertools.combinations(candidates, 2)) or [(named[0], named[1])]
     if kind == "bipartite" or len(choices) == 1:
         return choices[0]
@@ -120,21 +132,26 @@ def _ends_by_value(table: Table, usable: list[int], kind: str) -> tuple[int, int
     )
 
 
-def _could_be_names(table: Table, at: int, texts: Texts) -> bool:
+def _first_cells(table: Table, at: int) -> list[str]:
+    block = pairs.first_block(table, Request(texts=(at,)))
+    texts = block.texts[at][:_PEEKED_CELLS].to_pylist() if block else []
+    return [text for text in texts if text and not cells.is_missing(text)]
+
+
+def _could_be_names(table: Table, at: int) -> bool:
     if table.columns[at].kind != "number":
         return table.columns[at].kind == "text"
-    seen = [
-        text for text in texts[:_PEEKED_CELLS].to_pylist() if text and not cells.is_missing(text)
-    ]
+    seen = _first_cells(table, at)
     return bool(seen) and not any(re.search(r"[.,]\d*[1-9]|\de-", text) for text in seen)
 
 
 def _value_column(table: Table, ends: tuple[int, int], rest: list[int], kind: str) -> int | None:
     numeric = [at for at in rest if table.columns[at].kind == "number"]
     if not table.header or all(table.columns[at].name.isdecimal() for at in rest):
-        # A lone number may stand anywhere; among several, one before the ends is a time or an id.
+        # Whole numbers before the ends are times or ids.
         after = [at for at in rest if at > max(ends)]
-        return next((at for at in after[:1] or rest[-1:] if at in numeric), None)
+        found = after[:1] or [at for at in numeric if not _could_be_names(table, at)]
+        return next((at for at in found if at in numeric), None)
     wanted = ["distance", "value"] if kind == "distances" else ["similarity", "value", "distance"]
     measures = {at: measure(table.columns[at].name) for at in rest}
     found = [at for at in rest if measures[at] in wanted]
@@ -146,7 +163,15 @@ def _value_column(table: Table, ends: tuple[int, int], rest: list[int], kind: st
     return found[0] if found else None
 
 
-def _check_value(table: Table, chosen: EdgeColumns, kind: str) -> None:
+def _networkx_columns(table: Table, ends: tuple[int, int], rest: list[int]) -> EdgeColumns | None:
+    """networkx writes {} or {'weight': 1.5} after each edge, which spaces cut in two."""
+    opening = _first_cells(table, rest[0])[:1] if table.columns[rest[0]].kind == "text" else []
+    if opening == ["{'weight':"] and rest[1:]:
+        return EdgeColumns(ends, rest[1], [table.columns[at].name for at in rest[2:]], True)
+    return EdgeColumns(ends, None, []) if opening == ["{}"] else None
+
+
+def _check_value(table: Table, chosen: EdgeColumns, kind: str, asked: bool) -> None:
     if chosen.value is None:
         if kind in AS_DISTANCES:
             raise InputError(
@@ -154,15 +179,22 @@ def _check_value(table: Table, chosen: EdgeColumns, kind: str) -> None:
                 f"{kind} of pairs. Name both ends and then that column with --columns."
             )
         return
-    name = table.columns[chosen.value].name
+    name, ends = (
+        table.columns[chosen.value].name,
+        ",".join(table.columns[at].name for at in chosen.ends),
+    )
     if kind != "distances" and measure(name) == "distance":
-        ends = listed(table.columns[at].name for at in chosen.ends).replace(", ", ",")
         raise InputError(
             f"{table.name}: in {quoted(name)}, smaller seems to mean more alike, so it is no "
             f"weight. Use --input-kind distances, or leave it out with --columns {ends}."
         )
-    if kind == "distances" and measure(name) == "similarity" and "weight" not in words(name):
+    if (
+        kind == "distances"
+        and measure(name) == "similarity"
+        and not asked
+        and name.casefold() != "weight"
+    ):
         raise InputError(
             f"{table.name}: in {quoted(name)}, larger seems to mean more alike, so it is no "
-            "distance. Use --input-kind edges, or give the column another name."
+            f"distance. Use --input-kind edges, or insist with --columns {ends},{name}."
         )

@@ -1,21 +1,24 @@
 """Telling an edge list from a table, when --input-kind does not say."""
 
+import functools
+import itertools
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from spectral_cli.arrays import Array, Labels
-from spectral_cli.errors import InputError, listed
-from spectral_cli.io import edge_columns, pairs, triangles
+from spectral_cli.errors import InputError
+from spectral_cli.io import edge_columns, edge_files, pairs, triangles
 from spectral_cli.io.blocks import Request
 from spectral_cli.io.edge_columns import measure, words
-from spectral_cli.io.edges import open_pairs
 from spectral_cli.io.source import Source
 from spectral_cli.io.table import Table, open_table
-from spectral_cli.options import ColumnOptions, Options
+from spectral_cli.options import ColumnOptions, FileOptions, Options
 
 TABLE_ONLY = {"id", "categorical", "scale", "missing", "metric", "transform", "transpose"}
+_ENDS = {"source", "target"}
 _NARROW = 3  # columns: two ends and a weight
 _MOST_NUMBER_COLUMNS = 5  # with more, whole numbers in the first two are measurements
 _MANY_NAMES = 12  # more than the answers to a question in a survey
@@ -34,61 +37,105 @@ def open_unless_edges(sources: Sequence[Source], options: Options) -> Table | No
         )
     try:
         table = open_table(sources, file)
-    except InputError as error:  # an edge list has rules of its own for its first lines
-        try:
-            table = open_pairs(sources, file)
-        except InputError:
-            raise error from None
-        if _is_edge_list(table, options):
+    except InputError:
+        if _is_edge_list(_as_pairs(sources, file), options):
             return None
         raise
-    return None if _is_edge_list(table, options) else table
+    judged: Table | None = table
+    if table.layout and len(table.columns) <= _MOST_NUMBER_COLUMNS:
+        titled = edge_files.title_lines(first, file) > table.layout.lines_above
+        judged = _as_pairs(sources, file) if titled else table
+    return None if _is_edge_list(judged, options) else table
 
 
-def _is_edge_list(table: Table, options: Options) -> bool:
-    whole = edge_columns.usable_columns(table, ColumnOptions())
-    if {table.columns[at].name.casefold() for at in whole[:2]} == {"source", "target"}:
+def _as_pairs(sources: Sequence[Source], file: FileOptions) -> Table | None:
+    try:
+        return edge_files.open_pairs(sources, file)
+    except InputError:
+        return None
+
+
+def _is_edge_list(table: Table | None, options: Options) -> bool:
+    if table is None:
+        return False
+    names = [column.name for column in table.columns]
+    opening = edge_columns.usable_columns(table, ColumnOptions())[:2]
+    if {names[at].casefold() for at in opening} == _ENDS:
         return True
+    if options.given & TABLE_ONLY:
+        return False
     usable = edge_columns.usable_columns(table, options.table)
-    if len(usable) < 2 or options.given & TABLE_ONLY:
-        return False
     named = edge_columns.named_ends(table, usable)
-    unmeasured = [at for at in usable[:_NARROW] if not measure(table.columns[at].name)]
-    ends = named or tuple(unmeasured[:2] if len(unmeasured) > 1 else usable[:2])
-    first, second = (table.columns[at] for at in ends)
-    rest = [table.columns[at].name for at in usable if at not in ends]
-    only_weights = all(measure(name) for name in rest)
-    if (first.name.casefold(), second.name.casefold()) == ("source", "target") and only_weights:
-        return True
-    narrow = sum(not _TIME_WORDS.intersection(words(name)) for name in rest) <= _NARROW - 2
-    both = f"{first.name} and {second.name}"
-    if first.kind == second.kind == "text":
-        sign = _sign_in_words(table, ends, usable, narrow)
-        if sign == "edges" and only_weights:
+    timed = any(_TIME_WORDS.intersection(words(names[at])) for at in usable[: _NARROW + 1])
+    narrow = len(usable) <= _NARROW + timed
+    # The ends are the first two columns; in a narrow table, maybe any two.
+    unmeasured = [at for at in usable[:_NARROW] if not measure(names[at])]
+    choices = itertools.combinations(unmeasured if narrow else unmeasured[:2], 2)
+    signs = _Signs(table, usable, narrow)
+    for ends in [named] if named else choices:
+        rest = [names[at] for at in usable if at not in ends]
+        plain, called_ends = all(map(measure, rest)), {names[at].casefold() for at in ends} == _ENDS
+        if called_ends and plain:
             return True
-    elif _COORDINATE.fullmatch(first.name) and _COORDINATE.fullmatch(second.name):
-        sign = None
-    elif first.kind == second.kind == "number" and (named or len(usable) <= _MOST_NUMBER_COLUMNS):
-        ids = all(words(column.name)[-1:] == ["id"] for column in (first, second))
-        sign = _sign_in_numbers(table, ends, narrow and bool(named), narrow and ids)
-    else:
-        sign = None
-    if sign == "edges":
-        reason = f"{both} draw on the same names"
-    elif sign == "bipartite":
-        raise InputError(
-            f"{table.name} could be a list of pairs, as {both} both repeat their names. Say what "
-            "it is with --input-kind bipartite (two kinds of things), edges (one kind) or table."
-        )
-    elif named and narrow and first.kind == "text":
-        reason = f"its columns are {listed(table.columns[at].name for at in usable)}"
-    else:
-        return False
-    distances = ", --input-kind distances" if rest else ""
-    raise InputError(
-        f"{table.name} could be an edge list, as {reason}. "
-        f"Say which it is with --input-kind edges{distances} or --input-kind table."
-    )
+        sign, first, second = signs.of(ends), *(names[at] for at in ends)
+        if sign == "edges" and (called_ends or (plain and table.columns[ends[0]].kind == "text")):
+            return True
+        if sign == "edges" or (named and narrow and signs.hold_names(ends)):
+            reason = "draw on the same names" if sign == "edges" else "may be the ends of edges"
+            distances = ", --input-kind distances" if rest else ""
+            raise InputError(
+                f"{table.name} could be an edge list, as {first} and {second} {reason}. "
+                f"Say which it is with --input-kind edges{distances} or --input-kind table."
+            )
+        if sign == "bipartite":
+            raise InputError(
+                f"{table.name} could be a list of pairs, as the names in {first} and in {second} "
+                "repeat. Say which it is with --input-kind bipartite (two kinds of things), "
+                "--input-kind edges (one kind) or --input-kind table."
+            )
+    return False
+
+
+@dataclass(frozen=True)
+class _Signs:
+    """What the first rows say about two columns."""
+
+    table: Table
+    usable: list[int]
+    narrow: bool
+
+    def of(self, ends: tuple[int, ...]) -> str | None:
+        """The kind of list that they seem to make: edges, bipartite or none."""
+        first, second = (self.table.columns[at] for at in ends)
+        if first.kind == second.kind == "text":
+            return _sign_in_words(self.table, ends, self.usable, self.narrow)
+        if _COORDINATE.fullmatch(first.name) and _COORDINATE.fullmatch(second.name):
+            return None
+        paired = edge_columns.ends_among([first.name, second.name])
+        if (len(self.usable) > _MOST_NUMBER_COLUMNS and not paired) or not self.hold_names(ends):
+            return None
+        ids = self.narrow and all(words(c.name)[-1:] == ["id"] for c in (first, second))
+        if first.kind != second.kind:
+            return _sign_in_words(self.table, ends, self.usable, True) if ids else None
+        numbers = np.column_stack([self._whole_numbers[at] for at in ends])
+        numbers = numbers[~np.isnan(numbers).any(axis=1)].astype(np.int64)
+        return _sign_in_numbers(numbers, ids and not paired) if len(numbers) else None
+
+    def hold_names(self, ends: tuple[int, ...]) -> bool:
+        kinds = {at: self.table.columns[at].kind for at in ends}
+        return all(kind == "text" or at in self._whole_numbers for at, kind in kinds.items())
+
+    @functools.cached_property
+    def _whole_numbers(self) -> dict[int, Array]:
+        """The first block of each column whose numbers could be those of nodes."""
+        leading = self.usable[: edge_columns.NAMED_ENDS]
+        numeric = tuple(at for at in leading if self.table.columns[at].kind == "number")
+        block = pairs.first_block(self.table, Request(numeric))
+        return {
+            at: column
+            for at, column in zip(numeric, block.numbers.T if block else [], strict=False)
+            if not ((np.floor(column) < column) | (column < 0) | (column >= 2.0**63)).any()
+        }
 
 
 def _sign_in_words(
@@ -113,15 +160,8 @@ def _sign_in_words(
     return "bipartite" if narrow and fewer > _MANY_NAMES and 2 * more < links else None
 
 
-def _sign_in_numbers(table: Table, ends: tuple[int, ...], named: bool, ids: bool) -> str | None:
-    block = pairs.first_block(table, Request(ends))
-    if not block or not len(numbers := block.numbers[~np.isnan(block.numbers).any(axis=1)]):
-        return None
-    if (numbers % 1).any() or numbers.min() < 0 or numbers.max() >= 2**63:
-        return None
-    if named:
-        return "edges"
-    values, nodes = np.unique(numbers.astype(np.int64).ravel(), return_inverse=True)
+def _sign_in_numbers(numbers: Array, ids: bool) -> str | None:
+    values, nodes = np.unique(numbers.ravel(), return_inverse=True)
     nodes = _distinct(nodes.reshape(-1, 2))
     fewer, more, shared = pairs.overlap(nodes)
     if ids and more < 0.9 * len(nodes):

@@ -1,7 +1,6 @@
 """Lists of pairs: edges, edges between two kinds of things, distances and correlations."""
 
 import dataclasses
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,40 +11,13 @@ from spectral_cli.arrays import Array, Labels, Sparse, with_values
 from spectral_cli.errors import InputError, counted, listed, quoted
 from spectral_cli.io import arrow, edge_columns, network, pairs
 from spectral_cli.io.edge_columns import EdgeColumns
+from spectral_cli.io.edge_files import open_pairs
 from spectral_cli.io.network import AS_DISTANCES, Network
 from spectral_cli.io.pairs import Pairs
 from spectral_cli.io.source import Source
 from spectral_cli.io.sparse import smallest_types
-from spectral_cli.io.table import Table, open_table
+from spectral_cli.io.table import Table
 from spectral_cli.options import ColumnOptions, FileOptions
-
-_HEAD_BYTES = 1 << 16
-
-
-def open_pairs(sources: Sequence[Source], file: FileOptions) -> Table:
-    """The table, with its first row judged as that of an edge list."""
-    file = dataclasses.replace(file, input_kind="edges")
-    if not file.skip_rows and (comments := re.match(rb"(%.*\n)+", sources[0].read(0, _HEAD_BYTES))):
-        file = dataclasses.replace(file, skip_rows=comments[0].count(b"\n"))  # as KONECT has them
-    table = open_table(sources, file)
-    if file.header is None and not table.header and _has_positions_on_top(sources[0], table):
-        return open_table(sources, dataclasses.replace(file, header=True))
-    return table
-
-
-def _has_positions_on_top(source: Source, table: Table) -> bool:
-    """Whether the first row is the 0,1 that pandas writes above unnamed columns.
-
-    Above numbers it is as likely an edge, unless it starts with the empty cell of an index.
-    """
-    if not table.layout:
-        return False
-    line = source.read(table.layout.body_offset, _HEAD_BYTES).splitlines()[0]
-    first = line.replace(b'"', b"").split(table.layout.delimiter.encode())
-    positions = [b"%d" % at for at in range(len(first))]
-    return first == [b"", *positions[:-1]] or (
-        first == positions and table.columns[0].kind == "text"
-    )
 
 
 def read_list(
@@ -53,7 +25,12 @@ def read_list(
 ) -> Network:
     table = open_pairs(sources, file)
     columns = edge_columns.choose_columns(table, options, kind)
-    found = pairs.read_pairs(table, columns.ends, columns.value, kind)
+    found = pairs.read_pairs(table, columns.ends, columns.value, kind, columns.braced)
+    if len(columns.unused) > 3 and len(found.nodes) in (len(table.columns), len(table.columns) - 1):
+        raise InputError(
+            f"{table.name} has as many rows as columns, so it is a matrix and no list of pairs. "
+            "Say what it holds with --input-kind affinity, distances or correlation."
+        )
     if file.header is None and _header_is_an_edge(table, columns, found):
         return read_list(sources, dataclasses.replace(file, header=False), options, kind)
     if kind in AS_DISTANCES:
@@ -80,10 +57,10 @@ def _header_is_an_edge(table: Table, columns: EdgeColumns, found: Pairs) -> bool
 
     if not table.layout or not table.header or any(c.kind == "number" for c in table.columns):
         return False
-    if table.layout.lines_above or edge_columns.named_ends(table, list(columns.ends)):
+    heading = [table.columns[at].name for at in columns.ends]
+    if edge_columns.ends_among(heading, numbered=False):
         return False
-    heading = arrow.from_strings(table.layout.names[at].strip() for at in columns.ends)
-    return bool(pc.any(pc.is_in(found.names, heading)).as_py())
+    return bool(pc.any(pc.is_in(found.names, arrow.from_strings(heading))).as_py())
 
 
 def _weights(found: Pairs, name: str) -> Array:

@@ -21,14 +21,14 @@ from spectral_cli.io.table import Table, folded, open_table
 from spectral_cli.options import ColumnOptions, FileOptions
 
 _NOUNS = {"affinity": "affinities", "correlation": "correlations", "distances": "distances"}
-_MOST_PAIR_COLUMNS = 5  # of numbers only; a wider table is likelier a matrix with a row missing
+_MOST_PAIR_COLUMNS = 5  # a wider table of numbers is likelier a matrix with a row missing
 
 
 def read_matrix(
     sources: Sequence[Source], file: FileOptions, options: ColumnOptions, kind: str
 ) -> Network | None:
     """None if the input is a list of pairs."""
-    if options.columns and len(options.columns[0].split(",")) + len(options.columns) <= 4:
+    if options.columns:
         return None
     if len(sources) == 1 and triangles.is_ragged(sources[0], file):
         matrix, names, how = triangles.read_ragged(sources[0], file)
@@ -69,7 +69,7 @@ def _open_square(sources: Sequence[Source], file: FileOptions) -> Table:
 def _read_square(table: Table, options: ColumnOptions, kind: str) -> Network | None:
     ignored = table.select(options.ignore, "--ignore")
     usable = [at for at in range(len(table.columns)) if at not in ignored]
-    if sum(table.columns[at].kind == "text" for at in usable) > 1:
+    if _is_list_of_pairs(table, usable):
         return None
     triangles.require_room(len(usable), table.name)
     label = next((at for at in usable if table.columns[at].index), usable[0])
@@ -83,8 +83,6 @@ def _read_square(table: Table, options: ColumnOptions, kind: str) -> Network | N
         names = (
             arrow.from_strings(table.columns[at].name for at in usable) if table.header else None
         )
-    elif _could_be_pairs(table, usable):
-        return None
     else:
         raise InputError(
             f"{table.name} has {rows:,} rows and {len(usable):,} columns, so it is not a "
@@ -102,17 +100,20 @@ def _read_square(table: Table, options: ColumnOptions, kind: str) -> Network | N
     return _dense(matrix, names, table.name, table.description, kind)
 
 
-def _could_be_pairs(table: Table, usable: list[int]) -> bool:
-    """Whether a table of numbers has two columns of whole ones that share most of their values."""
-    if edge_columns.named_ends(table, usable):
+def _is_list_of_pairs(table: Table, usable: list[int]) -> bool:
+    """Whether there are two columns of names, or of whole numbers that share some values."""
+    few = len(usable) <= _MOST_PAIR_COLUMNS
+    worded = sum(table.columns[at].kind == "text" for at in usable) > 1
+    if worded and few:
         return True
-    usable = [at for at in usable if not (table.header and table.columns[at].unnamed)]
-    if not 3 <= len(usable) <= _MOST_PAIR_COLUMNS:
+    numeric = tuple(at for at in usable if few and not (table.header and table.columns[at].unnamed))
+    block = pairs.first_block(table, Request(numeric))
+    if not block or len(block.numbers) in (len(usable), len(usable) - 1):
         return False
-    block = pairs.first_block(table, Request(tuple(usable)))
-    assert block
-    whole = [column for column in block.numbers.T if (column % 1 == 0).all()]
-    return len(whole) > 1 and len(np.intersect1d(whole[0], whole[1])) > 0
+    if worded or edge_columns.named_ends(table, usable):
+        return len(block.numbers) > len(usable)
+    whole = [column for column in block.numbers.T if (np.floor(column) == column).all()]
+    return len(numeric) > 2 and len(whole) > 1 and len(np.intersect1d(whole[0], whole[1])) > 0
 
 
 def _dense(matrix: Matrix, names: Texts | None, name: str, how: str, kind: str) -> Network:

@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ import pyarrow as pa
 from spectral_cli.arrays import Array, Labels
 from spectral_cli.errors import InputError
 from spectral_cli.io import arrow, network
-from spectral_cli.io.blocks import Block, Fault, Request, Texts, as_text
+from spectral_cli.io.blocks import Block, Fault, Request, Texts, as_text, assemble
 from spectral_cli.io.scan import Scan
 from spectral_cli.io.table import Table
 
@@ -33,7 +33,14 @@ class Pairs:
         return (self.nodes[:, 0] >= 0) & (self.nodes[:, 1] >= 0)
 
 
-def read_pairs(table: Table, ends: tuple[int, int], value: int | None, kind: str) -> Pairs:
+def read_pairs(
+    table: Table, ends: tuple[int, int], value: int | None, kind: str, braced: bool = False
+) -> Pairs:
+    """`braced` values are cut from a dictionary, as the 1.5} of {'weight': 1.5} is."""
+    if braced:
+        assert value is not None
+        column = np.concatenate(list(_scan(table, Request(texts=(value,)), _unbraced)))
+        return replace(read_pairs(table, ends, None, kind), values=column)
     numbers = () if value is None else (value,)
     mentions = _stored_integers(table, ends)
     request = Request(numbers, () if mentions else ends)
@@ -78,6 +85,14 @@ def _piece(request: Request, block: Block) -> tuple[list[Any], Array, dict[int, 
     return [_mentions(*texts)] if texts else [], block.numbers, block.faults
 
 
+def _unbraced(block: Block) -> Array:
+    """NaN for anything but a finite number."""
+    import pyarrow.compute as pc
+
+    (column,) = (pc.utf8_rtrim(texts, ",}") for texts in block.texts.values())
+    return assemble(len(column), {0: column}, {}, lambda _: str).numbers[:, 0]
+
+
 def _stored_integers(table: Table, ends: tuple[int, int]) -> list[Any]:
     """The mentions in a typed file's integer columns, which need not go through text."""
     if table.layout or any(table.columns[at].kind != "number" for at in ends):
@@ -98,9 +113,8 @@ def _stored_integers(table: Table, ends: tuple[int, int]) -> list[Any]:
 
 def _mentions(first: Texts, second: Texts) -> Any:
     """Both ends of each row in turn; as integers if possible, which take less time and memory."""
-    if (tails := _plain_numbers(first)) is not None and (
-        heads := _plain_numbers(second)
-    ) is not None:
+    tails, heads = _plain_numbers(first), _plain_numbers(second)
+    if tails is not None and heads is not None:
         return arrow.from_numpy(np.stack([tails, heads], axis=1).ravel())
     in_turn = np.arange(2 * len(first), dtype=np.int32).reshape(2, -1).T.ravel()
     both = arrow.take(pa.concat_arrays([first, second]), in_turn)

@@ -98,6 +98,8 @@ def read_ragged(source: Source, file: FileOptions) -> tuple[Matrix, list[str] | 
             raise InputError(f"{name} claims {counted(count, 'row')}, and has {len(rows):,}.")
     elif len(rows[0].cells) > 1 and all(map(_is_name, rows[0].cells[-2:])):
         heading, rows = [cell for cell in rows[0].cells if cell], rows[1:]
+        if rows[0].cells[:1] == heading[1:2] and len(rows[0].cells) == 2:
+            rows.insert(0, _Row(0, heading[0], rows[0].delimiter))  # R prints no first row
     require_room(len(rows), name)
     named = bool(count) or any(_is_name(row.cells[0]) for row in rows[:_PEEKED_ROWS])
     shape = _shape(rows, named, name)
