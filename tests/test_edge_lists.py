@@ -49,6 +49,7 @@ PLAINLY_EDGES = {
     "a title as wide as a row": (["Contacts, May", "from,to"], "p{a},p{b}"),
     "a spreadsheet's title": (["Contacts in May,", ",", "source,target"], "p{a},p{b}"),
     "pandas' positions": (["0,1"], "p{a},p{b}"),
+    "R's row names": (['"V1" "V2"'], '"{n}" "p{a}" "p{b}"'),
     "padding": (["source, target"], "p{a} , p{b}"),
     "one column saved as floats": (["source,target"], "{a},{b}.0"),
     "an E-value beside a score": (["query,hit,evalue,bitscore"], "p{a},p{b},1e-9,{w}"),
@@ -65,7 +66,6 @@ MAYBE_EDGES = {
     "SIF": ([], "p{a}\tpp\tp{b}"),
     "networkx": ([], "{a} {b} {{'weight': {w}}}"),
     "an index": ([",0,1"], "{n},{a},{b}"),
-    "R's row names": (['"V1" "V2"'], '"{n}" "p{a}" "p{b}"'),
 }
 
 

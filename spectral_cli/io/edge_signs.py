@@ -22,6 +22,7 @@ _ENDS = {"source", "target"}
 _NARROW = 3  # columns: two ends and a weight
 _MOST_NUMBER_COLUMNS = 5  # with more, whole numbers in the first two are measurements
 _MANY_NAMES = 12  # more than the answers to a question in a survey
+_MOST_WEDGES = 100_000  # pairs of a node's neighbours that are tried
 _LEAST_SHARED = 0.25  # of the names of one column, that the other has too
 _COORDINATE = re.compile(r"x\d+|(?i:[xyz]|lat(itude)?|lon(g|gitude)?|lng)")
 _TIME_WORDS = {"time", "timestamp", "date", "datetime", "ts"}
@@ -186,7 +187,7 @@ def _sign_in_numbers(numbers: Array, ids: bool) -> str | None:
 
 def _avoids_itself(apart: Array) -> bool:
     """Whether pairs like 7,7 are far rarer than pairs like 7,8."""
-    return _far_more(np.count_nonzero(apart == 1) / 2, 4.0 * np.count_nonzero(apart == 0))
+    return _far_more(np.count_nonzero(apart == 1) / 2, 2.0 * np.count_nonzero(apart == 0))
 
 
 def _shares_peaks(values: Array, nodes: Labels) -> bool:
@@ -205,17 +206,20 @@ def _shares_peaks(values: Array, nodes: Labels) -> bool:
 def _closes_triangles(nodes: Labels) -> bool:
     """Whether two neighbours x and y of a node are a pair far more often than x and y ± 1 are."""
     size = int(nodes.max()) + 2
-    pairs_both_ways = _distinct(np.vstack([nodes, nodes[:, ::-1]]))
-    owners, neighbours = pairs_both_ways.T
-    keys = owners * size + neighbours
-    real = owners != neighbours
-    wedge = (owners[:-1] == owners[1:]) & real[:-1] & real[1:]
-    sought = np.unique((neighbours[:-1] * size + neighbours[1:])[wedge])
+    both_ways = _distinct(np.vstack([nodes, nodes[:, ::-1]]))
+    keys = both_ways @ [size, 1]
+    owners, neighbours = both_ways[both_ways[:, 0] != both_ways[:, 1]].T
+    lags = range(1, min(_MOST_WEDGES // max(len(owners), 1), _MANY_NAMES) + 2)
+    wedges = [
+        (neighbours[:-by] * size + neighbours[by:])[owners[:-by] == owners[by:]] for by in lags
+    ]
+    sought = np.sort(np.concatenate(wedges))
+    sought = sought[np.diff(sought, prepend=-1) > 0]
     below, closed, above = (
         np.count_nonzero(keys.take(keys.searchsorted(some), mode="clip") == some)
         for some in (sought - 1, sought, sought + 1)
     )
-    return _far_more(float(closed), 1.5 * max(below, above))
+    return _far_more(float(closed), 1.1 * max(below, above))
 
 
 def _far_more(count: float, usual: float) -> bool:
