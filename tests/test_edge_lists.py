@@ -96,7 +96,7 @@ def test_typed_files_give_the_same_graph():
 
 @pytest.mark.parametrize("last", [7, 2**62 + 1, "007", "0x7", "-7"])
 def test_names_keep_their_text_and_order_over_many_blocks(last, monkeypatch):
-    monkeypatch.setattr("spectral_cli.io.delimited.CHUNK_BYTES", 1 << 18)
+    monkeypatch.setattr("spectral_cli.io.cutting.CHUNK_BYTES", 1 << 18)
     ends = np.random.default_rng(1).integers(30_000, size=(60_000, 2)).astype(str).astype(object)
     ends[-1, 1] = str(last)
     pd.DataFrame(ends, columns=["source", "target"]).to_csv("edges.csv", index=False)

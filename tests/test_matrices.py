@@ -128,6 +128,12 @@ def test_round_off_is_forgiven_and_gaps_are_far(name):
         assert "Error" in refusal("cluster", save(given * 1e6, name), "--input-kind", "distances")
 
 
+def test_a_delimiter_at_the_end_of_each_line_adds_no_column():
+    named = [["", *NAMES, ""], *([name, *row, ""] for name, row in zip(NAMES, APART, strict=True))]
+    for rows in (named, [[*row, ""] for row in APART]):
+        np.testing.assert_array_equal(read(lines(rows, ","))[0], APART)
+
+
 def test_one_triangle_of_an_array_is_enough():
     for array in (squareform(APART), np.tril(APART), np.triu(APART)):
         np.testing.assert_array_equal(read(save(array))[0], APART)

@@ -72,21 +72,24 @@ def _read_square(table: Table, options: ColumnOptions, kind: str) -> Network | N
     if _is_list_of_pairs(table, usable):
         return None
     triangles.require_room(len(usable), table.name)
-    label = next((at for at in usable if table.columns[at].index), usable[0])
+    worded = [at for at in usable if table.columns[at].kind == "text"]
+    label = next((at for at in usable if table.columns[at].index), (worded or usable)[0])
     pieces = list(Scan(table.parts, Request(texts=(label,))).once(lambda b, _: b.texts[label]))
     if not (rows := sum(map(len, pieces))):
         raise InputError(f"{table.name} has no rows.")
+    if len(usable) > rows + bool(worded) and _is_padding(table, usable[-1]):
+        usable.pop()
     if len(usable) == rows + 1:
         usable.remove(label)
         names = pa.concat_arrays(pieces)
-    elif len(usable) == rows:
+    elif len(usable) == rows and len(worded) != 1:
         names = (
             arrow.from_strings(table.columns[at].name for at in usable) if table.header else None
         )
     else:
         raise InputError(
-            f"{table.name} has {rows:,} rows and {len(usable):,} columns, so it is not a "
-            "square matrix, nor is it a list of pairs. Check --input-kind and --header."
+            f"{table.name} has {rows:,} rows and {len(usable) - len(worded):,} columns of numbers, "
+            "so it is not a square matrix, nor a list of pairs. Check --input-kind and --header."
         )
     if names is not None and table.header:
         rows_named = [folded(name or "") for name in names.to_pylist()]
@@ -98,6 +101,12 @@ def _read_square(table: Table, options: ColumnOptions, kind: str) -> Network | N
     matrix = np.concatenate([block.numbers for block in blocks], dtype=np.float64)
     del blocks
     return _dense(matrix, names, table.name, table.description, kind)
+
+
+def _is_padding(table: Table, at: int) -> bool:
+    """Whether a column comes only of a delimiter at the end of each line."""
+    block = table.columns[at].unnamed and pairs.first_block(table, Request((at,)))
+    return bool(block and np.isnan(block.numbers).all())
 
 
 def _is_list_of_pairs(table: Table, usable: list[int]) -> bool:

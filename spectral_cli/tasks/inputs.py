@@ -10,9 +10,10 @@ from spectral_cli.dataset.tables import read_table
 from spectral_cli.errors import InputError
 from spectral_cli.io import edge_signs, edges, matrices, sparse
 from spectral_cli.io.archive import Archive
+from spectral_cli.io.folders import expand
 from spectral_cli.io.labels import Coded, join_labels
 from spectral_cli.io.scan import Remote
-from spectral_cli.io.source import Source, Stream, expand
+from spectral_cli.io.source import Source, Stream
 from spectral_cli.io.table import Table, open_table
 from spectral_cli.options import Options
 from spectral_cli.tasks import stage_files
@@ -22,9 +23,8 @@ from spectral_cli.tasks.run import Run
 def open_sources(paths: list[str], encoding: str | None) -> list[Source]:
     with progress.step("Opening"):
         sources = [Stream(path, encoding).source() for path in paths]
-    for source in sources:
-        if not source.size:
-            raise InputError(f"{source.name} is empty.")
+    if not any(source.size for source in sources):
+        raise InputError(f"{sources[0].name} is empty.")
     return sources
 
 
