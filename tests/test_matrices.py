@@ -120,12 +120,23 @@ def test_round_off_is_forgiven_and_gaps_are_far(name):
     np.fill_diagonal(given, np.resize([-1e-9, 1e-3, np.inf], 30))
     given[0, 1] = given[1, 0] = given[2, 3] = np.inf
     given[4, 5] = given[5, 4] = np.nan
-    given[6, 7] = given[7, 6] = -1e-7
+    given[6, 7] = given[7, 6] = -1e-9
     expected[[0, 1, 4, 5, 6, 7], [1, 0, 5, 4, 7, 6]] = np.inf, np.inf, np.inf, np.inf, 0, 0
     np.testing.assert_array_equal(read(save(given, name))[0], expected)
     for wrong in (-1, -np.inf):
         given[8, 9] = wrong
-        assert "Error" in refusal("cluster", save(given * 1e6, name), "--input-kind", "distances")
+        faulty = np.where(given == wrong, wrong, given * 1e5)  # -1 is small here, but no round-off
+        message = refusal("cluster", save(faulty, name), "--input-kind", "distances")
+        assert "negative distance (-" in message or '"-inf" is not' in message
+
+
+def test_distances_that_are_all_unknown_or_huge_are_refused():
+    for text, cause in [
+        ("0,inf\ninf,0\n", "no value"),
+        ("a,b,NA\nb,c,inf\nc,a,inf\n", "no value"),
+        ("a,b,1\nb,c,1.7e308\n", "beyond"),
+    ]:
+        assert cause in refusal("cluster", write("d.csv", text), "--input-kind", "distances")
 
 
 def test_a_delimiter_at_the_end_of_each_line_adds_no_column():

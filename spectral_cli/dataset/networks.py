@@ -4,7 +4,7 @@ import numpy as np
 
 from spectral_cli import progress
 from spectral_cli.dataset.dataset import Dataset, Facts, Fitted, Reader
-from spectral_cli.errors import UsageError
+from spectral_cli.errors import InputError, UsageError
 from spectral_cli.graph.build import distance_graph, given_graph
 from spectral_cli.graph.graph import Graph
 from spectral_cli.io import arrow
@@ -27,6 +27,8 @@ def check_network_options(name: str, kind: str, options: Options) -> None:
 def network_dataset(
     name: str, kind: str, network: Network, options: Options
 ) -> tuple[Dataset, Graph]:
+    if kind in AS_DISTANCES and not network.has_distances:
+        raise InputError(f"{name} gives no value for any two nodes: all are missing or infinite.")
     with progress.step("Building the graph"):
         if kind in AS_DISTANCES:
             graph = distance_graph(network.matrix, options.graph)

@@ -18,6 +18,7 @@ AS_DISTANCES = ("distances", "correlation")  # the kinds whose matrix holds dist
 INFINITY = re.compile(r"\+?(inf|infinity|∞)", re.IGNORECASE)
 _ROUND_OFF = 1e-5  # of the largest value: float32 arithmetic, or six printed digits
 _ROOT_ROUND_OFF = 3e-3  # the square root of that, as on the diagonal of Euclidean distances
+_LARGEST = 1e150  # sums and squares of larger numbers overflow
 _SAMPLE_NODES = 200
 
 
@@ -34,6 +35,12 @@ class Network:
     notes: list[str] = field(default_factory=list)  # what was merged or dropped
     warnings: list[str] = field(default_factory=list)
     sides: dict[str, int] = field(default_factory=dict)  # the nodes of each, in order, if bipartite
+
+    @property
+    def has_distances(self) -> bool:
+        if isinstance(self.matrix, np.ndarray):
+            return bool(np.count_nonzero(self.matrix < np.inf) > len(self.matrix))
+        return bool(self.matrix.nnz)
 
 
 def refuse_faults(table: Table, faults: list[dict[int, Fault]], kind: str) -> None:
@@ -60,6 +67,8 @@ def _unread_cells(block: Block, _start: int) -> list[tuple[int, str]]:
 
 def without_negatives(values: Array, name: str, kind: str) -> Array:
     """The values, with round-off below zero made zero. A truly negative one is refused."""
+    if largest(values) > _LARGEST:
+        raise InputError(f"{name} has a value beyond {_LARGEST:g}. Leave out such pairs.")
     least = np.nanmin(values, initial=0)
     if least >= 0:
         return values
