@@ -1,14 +1,17 @@
 """Models, tables read a block at a time, and Dask."""
 
+import contextlib
 import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 from benchmarks.inputs import rings
 from spectral_cli.dataset import reading
@@ -179,6 +182,30 @@ def test_a_worker_killed_mid_run_changes_nothing(long_table, dask, monkeypatch):
     monkeypatch.setattr(remote.DaskCluster, "_result", killing)
     assert spectral("cluster", "parts", "-k", 3, "--scheduler", dask[0]).out == expected
     assert len(waits) > 5 and dask[1][0].wait(5) == -9
+
+
+def test_a_result_that_takes_longer_than_one_wait_still_arrives(dask, monkeypatch):
+    with contextlib.closing(remote.DaskCluster(str(dask[0]))) as cluster:
+        monkeypatch.setattr(remote, "CONNECT_SECONDS", 0.05)
+        assert list(cluster.map(time.sleep, [0.3])) == [None]
+
+
+def test_dask_reads_json_lines_workbooks_and_partitions(dask):
+    birds = pd.read_csv(PENGUINS)
+    birds.to_json("birds.jsonl", orient="records", lines=True)
+    birds.to_excel("birds.xlsx", index=False)
+    birds.to_parquet("birds", partition_cols=["island"])
+    for path in ("birds.jsonl", "birds.xlsx", "birds"):
+        command = ["cluster", path, "-k", 3, "--append"]
+        assert spectral(*command, "--scheduler", dask[0]).out == spectral(*command).out
+
+
+def test_predict_takes_sparse_and_transposed_tables():
+    points = np.abs(blobs(60, 5)[0])
+    sparse.save_npz("rows.npz", sparse.csr_array(points))
+    fitted = spectral("cluster", "rows.npz", "-k", 3, "--save-model", "model.npz").labels
+    for new in (["rows.npz"], [save(points.T), "--transpose"]):
+        np.testing.assert_array_equal(spectral("predict", "model.npz", *new).labels, fitted)
 
 
 def test_a_scheduler_that_is_gone_is_a_quick_error(monkeypatch):

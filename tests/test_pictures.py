@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image
+from PIL import Image, ImageCms, ImageSequence
 from sklearn.decomposition import PCA
 
 from spectral_cli.options import METHODS
@@ -97,3 +97,53 @@ def test_quantize_keeps_transparency_and_a_picture_with_few_colours():
     np.testing.assert_array_equal(np.asarray(Image.open("out.png"))[..., 3], alpha)
     assert report("quantize", "out.png", "-k", 8, "-o", "again.png")["picture"]["rmse"] == 0
     assert "not a picture" in refusal("quantize", write("text.png", "a,b\n"), "-o", "out.png")
+
+
+@pytest.mark.parametrize(
+    ("values", "dtype", "greys"),
+    [
+        ([0, 0.2, 0.8], "f4", [0, 51, 204]),
+        ([0, 51, 204], "i4", [0, 51, 204]),
+        ([0, 51 * 257, 204 * 257], "u2", [0, 51, 204]),
+        ([-1e6, 0, 4e6], "i4", [0, 51, 255]),
+    ],
+)
+def test_deep_and_float_pictures_keep_their_greys(values, dtype, greys):
+    Image.fromarray(np.array([values] * 4, dtype)).save("in.tif")
+    result = spectral("quantize", "in.tif", "-q", "-o", "out.png")
+    assert np.asarray(Image.open("out.png").convert("L"))[0].tolist() == greys
+    assert ("black to white" in result.err) == (values[0] < 0)
+
+
+def test_a_colour_profile_is_kept_or_applied():
+    plain = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = plain.replace(b"rXYZ", b"_XYZ").replace(b"bXYZ", b"rXYZ").replace(b"_XYZ", b"bXYZ")
+    Image.new("RGB", (4, 4), (200, 0, 0)).save("in.png", icc_profile=swapped)
+    for name in ("out.png", "out.tif", "out.webp", "out.bmp"):
+        spectral("quantize", "in.png", "-o", name)
+        assert Image.open(name).info.get("icc_profile") == (None if "bmp" in name else swapped)
+        shown = Image.open(name).convert("RGB").getpixel((0, 0))
+        assert shown == pytest.approx((0, 0, 200) if "bmp" in name else (200, 0, 0), abs=1)
+
+
+@pytest.mark.parametrize("ending", ["gif", "png", "webp"])
+def test_every_frame_is_kept_with_its_timing(ending):
+    first, *rest = (Image.new("RGB", (6, 4), colour) for colour in (BLUE, ORANGE, GREEN))
+    first.save("in.gif", save_all=True, append_images=rest, duration=[50, 100, 200], loop=0)
+    spectral("quantize", "in.gif", "-o", f"out.{ending}")
+    frames = ImageSequence.Iterator(Image.open(f"out.{ending}"))
+    found = [(frame.convert("RGB").getpixel((0, 0)), frame.info["duration"]) for frame in frames]
+    assert found == [(BLUE, 50), (ORANGE, 100), (GREEN, 200)]
+    assert "3 frames" in refusal("quantize", "in.gif", "-o", "out.bmp")
+
+
+@pytest.mark.parametrize("ending", ["jpg", "avif", "webp", "gif"])
+def test_a_format_that_changes_the_picture_says_so(ending):
+    if f".{ending}" not in Image.registered_extensions():
+        pytest.skip("this Pillow cannot write the format")
+    picture()
+    warned = spectral("quantize", "in.png", "-q", "-o", f"out.{ending}").err
+    assert ("changes the colours" in warned) == (ending in ("jpg", "avif"))
+    picture(np.random.default_rng(0).integers(256, size=(40, 60), dtype=np.uint8))
+    if ending != "webp":
+        assert "Use .png" in refusal("quantize", "in.png", "-o", f"out.{ending}")

@@ -172,3 +172,19 @@ def test_budgets_come_from_the_environment_slurm_and_parent_cgroups(tmp_path):
     assert resources.default_threads(slurm | {"OMP_NUM_THREADS": "3,1"}, tmp_path) == 3
     limits = resources.memory_limits(slurm, tmp_path)
     assert (limits["the cgroup"], limits["the Slurm job"]) == (4 << 30, 600 << 20)
+    both = resources.memory_limits(slurm | {"SLURM_MEM_PER_NODE": "9000"}, tmp_path)
+    assert both["the Slurm job"] == 600 << 20
+
+
+def test_a_cgroup_is_found_whatever_the_order_of_its_controllers(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
+    os.makedirs("proc/self"), os.makedirs("sys/fs/cgroup/cpu,cpuacct/job")
+    write("proc/self/cgroup", "4:cpuacct,cpu:/job\n")
+    write("sys/fs/cgroup/cpu,cpuacct/job/cpu.cfs_quota_us", "300000\n")
+    write("sys/fs/cgroup/cpu,cpuacct/job/cpu.cfs_period_us", "100000\n")
+    assert resources.default_threads({}, tmp_path) == 3
+
+
+def test_a_limit_on_data_is_a_budget():
+    result = shell(f"ulimit -d 700000; spectral cluster {save(blobs(6000)[0])} --graph full")
+    assert result.status == 1 and "ulimit -d allows" in result.err

@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spectral_cli.io import cutting, source
+from spectral_cli.io.blocks import MOST_COLUMNS
 from tests.helpers import attempt, features_of, refusal, report, shell, spectral, write
 
 NUMBERS = np.random.default_rng(0).normal(5, 40, (12, 3)).round(2)
@@ -49,6 +50,9 @@ LAYOUTS = {
     "gzip": gzip.compress(PLAIN.encode()),
     "bzip2": bz2.compress(PLAIN.encode()),
     "zstd": pa.compress(PLAIN.encode(), "zstd", asbytes=True),
+    "gzip padded with zeros": gzip.compress(PLAIN.encode()) + bytes(512),
+    "pzstd": b"\x50\x2a\x4d\x18\4\0\0\0size" + pa.compress(PLAIN.encode(), "zstd", asbytes=True),
+    "a row made a comment": table([*ROWS[:5], ["# 1.5", "2.5", "3.5"], *ROWS[5:]]),
 }  # fmt: skip
 
 
@@ -170,3 +174,77 @@ def test_append_keeps_the_separator_and_the_decimal_mark():
     text = LAYOUTS["semicolons and decimal commas"]
     lines = spectral("cluster", write("table.csv", text), "-k", 2, "--append").text.splitlines()
     assert [line.rpartition(";")[0] for line in lines] == text.splitlines()
+
+
+@given(st.text('a,"\n', max_size=40), st.integers(0, 40))
+@settings(max_examples=500)
+def test_text_is_cut_where_the_csv_module_ends_a_row(text, tail):
+    lines = (text + "x").splitlines(keepends=True)
+    reader = csv.reader(lines)
+    ends = [0, *(reader.line_num for _ in reader)]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(cutting, "_TAIL_BYTES", tail)
+        assert cutting.last_row_end(text.encode(), ",") == len("".join(lines[: ends[-2]]))
+
+
+@pytest.mark.usefixtures("small_chunks")
+def test_an_inch_mark_is_a_plain_character():
+    notes = ['5" disk', *['"a\n1;2\nb"'] * 599]
+    rows = [[note, f"{n % 7},655", f"{n},5"] for n, note in enumerate(notes)]
+    path = write("table.csv", table(rows, mark=";"))
+    expected = [[float(f"{n % 7}.655"), n + 0.5] for n in range(600)]
+    assert features_of(path, "--columns", "2,3").tolist() == expected
+    unclosed = table([*ROWS[:5], ["1", "2", '"3'], *ROWS[5:]])
+    assert "line 7: a quote is never closed" in refusal("info", write("table.csv", unclosed))
+
+
+@pytest.mark.parametrize("above", ["", "name;city;x\n", "Notes, spring\nname;city;x\n"])
+def test_one_column_of_decimal_commas_is_not_split(above):
+    rows = [[f"p{n}", f"c{n}", row[0].replace(".", ",")] for n, row in enumerate(ROWS)]
+    path = write("table.csv", above + table(rows, None, ";"))
+    spectral("affinity", path, "--scale", "none", "-o", "read.npz")
+    np.testing.assert_allclose(np.diff(np.load("read.npz")["features"].T), np.diff(NUMBERS.T[:1]))
+
+
+@pytest.mark.parametrize("cell", ["1,655", "1.655", "3,8"])
+def test_a_mark_that_first_appears_far_down_is_not_guessed(cell):
+    rows = [[str(n % 97), str(n % 13)] for n in range(400)]
+    path = write("table.csv", table([*rows, ["5", cell]], NAMES[:2], ";"))
+    message = refusal("info", path)
+    assert "line 402" in message and "--decimal" in message
+
+
+@pytest.mark.parametrize("hashed", [[0], [3, 4], range(12)])
+@pytest.mark.parametrize("spelling", ["# {}", "##{}", "#{}"])
+def test_an_id_may_start_like_a_comment(hashed, spelling):
+    ids = [spelling.format(n) if n in hashed else f"r{n}" for n in range(12)]
+    rows = [[name, *row] for name, row in zip(ids, ROWS, strict=True)]
+    text = table(
+        [*rows[:6], ["# this", " that", " more", " and the rest"], *rows[6:]], ["id", *NAMES]
+    )
+    assert list(spectral("cluster", write("table.csv", text), "-k", 2).table["id"]) == ids
+    if len(hashed) < 12:
+        np.testing.assert_array_equal(features_of(write("t.csv", table(rows, None))), NUMBERS)
+
+
+@pytest.mark.usefixtures("small_chunks")
+def test_an_empty_row_keeps_its_place_unless_ids_name_the_rows():
+    empty = [0, 7, *range(200, 1700)]
+    rows = [[""] * 3 if n in empty else ROWS[n % 12] for n in range(2000)]
+    text = ",,\n" + table(rows[:50]) + "\n" + table(rows[50:], None) + ",,\n" * 2000
+    fitted = spectral("cluster", write("t.csv", text), "-k", 2, "--save-model", "m.npz").labels
+    assert len(fitted) == 2000 and np.flatnonzero(fitted < 0).tolist() == empty
+    for path in ("t.csv", write("t.gz", gzip.compress(text.encode()))):
+        np.testing.assert_array_equal(spectral("predict", "m.npz", path, "--append").labels, fitted)
+    named = [[f"r{n}" * any(row), *row] for n, row in enumerate(rows)]
+    path = write("t.csv", table(named, ["id", *NAMES]))
+    assert len(spectral("cluster", path, "-k", 2).labels) == 2000 - len(empty)
+
+
+def test_endless_lines_and_columns_are_refused():
+    line = b"7" * (source.MOST_LINE_BYTES + 2 * source.CHUNK_BYTES)
+    for content in (line, PLAIN.encode() * 9 + line, gzip.compress(bytes(1 << 20)) * 4096):
+        assert "a line of over 32 MB" in refusal("info", write("table.csv", content))
+    np.save("wide.npy", np.zeros((1, MOST_COLUMNS + 1), bool))
+    for path in ("wide.npy", write("table.csv", "1," * MOST_COLUMNS + "1\n")):
+        assert "over 1,000,000 columns" in refusal("info", path)
