@@ -1,5 +1,6 @@
 """What the text of a cell means: a number, a missing value or a word."""
 
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 
@@ -17,6 +18,7 @@ WHICH_MARK = (
     "Name the decimal mark with --decimal . or --decimal ,"
 )
 
+_PLAIN_NUMBER = re.compile(r"-?\d+(?:\.\d*)?")
 # What a person would take for a number, even where it cannot be read as one. A column of these is
 # numeric, so that it stops the run instead of being skipped as text.
 _NUMBER_LIKE = re.compile(
@@ -53,6 +55,8 @@ def is_missing(cell: str) -> bool:
 
 
 def is_number_like(cell: str) -> bool:
+    if _PLAIN_NUMBER.fullmatch(cell):
+        return True
     text = cell.strip()
     return bool(_NUMBER_LIKE.fullmatch(text)) and not _DATE.fullmatch(text)
 
@@ -63,8 +67,9 @@ def is_word(cell: str) -> bool:
 
 def mostly_numbers(cells: Iterable[str]) -> bool:
     """True also of a column with nothing in it yet: the rest of the file decides."""
-    present = [cell for cell in cells if not is_missing(cell)]
-    return 2 * sum(map(is_number_like, present)) >= len(present)
+    present = [cell for cell in cells if cell.strip() not in MISSING]
+    half = (len(present) + 1) // 2
+    return len(list(itertools.islice(filter(is_number_like, present), half))) == half
 
 
 def kind_of(cells: Sequence[str]) -> str:

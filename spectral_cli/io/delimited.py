@@ -24,6 +24,7 @@ from spectral_cli.options import FileOptions
 HEAD_LINES = 16
 _HEAD_BYTES, _MOST_HEAD_BYTES = 1 << 16, 16 << 20
 _MOST_RESERVED_BYTES = 1 << 30
+_WIDE_COLUMNS = 10_000
 
 
 def read_opening(
@@ -114,6 +115,9 @@ class TextPart:
         if not data:
             return pa.Table.from_batches([], pa.schema(types))
         names = list(map(str, range(len(self.form.names))))
+        missing = sorted(cells.MISSING)
+        if len(numbers) > _WIDE_COLUMNS:  # Arrow builds a search tree of them for each column
+            missing = [word for word in missing if word.encode() in data]
         try:
             table = arrow_csv.read_csv(
                 pa.BufferReader(data),
@@ -124,7 +128,7 @@ class TextPart:
                 arrow_csv.ConvertOptions(
                     column_types=types,
                     include_columns=list(types),
-                    null_values=sorted(cells.MISSING),
+                    null_values=missing,
                     decimal_point=self.form.decimal,
                 ),
             )

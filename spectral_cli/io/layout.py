@@ -184,7 +184,7 @@ def _below_titles(rows: list[Record], width: int, name: str) -> list[Record]:
         return sum(bool(cell.strip()) for cell in row.cells)
 
     def words(row: Record) -> int:
-        return sum(map(is_word, row.cells))
+        return sum(map(is_word, row.cells[:_MOST_CELLS]))
 
     for number, (row, following) in enumerate(itertools.pairwise(rows)):
         later = rows[number + 2 : number + 12]
@@ -305,6 +305,8 @@ def _decimal(figures: list[str], delimiter: str, name: str) -> tuple[str, str]:
     votes: Counter[str] = Counter()
     doubtful = {}
     for cell in figures:
+        if votes.total() > _MOST_CELLS:
+            break
         if found := re.findall(r"[.,]", cell):
             if re.fullmatch(r"\D*[1-9]\d{0,2}[.,]\d{3}\D*", cell):
                 doubtful[found[0]] = cell
