@@ -63,6 +63,22 @@ def test_traits_are_in_the_columns_own_units_whatever_was_clustered_on(options):
         assert examples.str.contains(TOPICS[cluster]).all()
 
 
+@pytest.mark.parametrize("columns", [["id", "note"], ["note"]])
+def test_a_table_of_only_text_is_described_by_given_labels(columns):
+    frame, truth = customers(300)
+    frame[columns].to_csv("notes.csv", index=False)
+    frame[columns[:-1]].assign(cluster=truth).to_csv("given.csv", index=False)
+    found = explained("notes.csv", "--labels", "given.csv")
+    assert [set(entry["words"]) for entry in found] == [set(topic.split()) for topic in TOPICS]
+    assert "no numeric column" in refusal("explain", "notes.csv", "-k", 3)
+
+
+@pytest.mark.parametrize("column", ["species", "year"])
+def test_the_column_of_labels_is_no_trait(column):
+    found = explained(PENGUINS, "--labels", PENGUINS, "--label-column", column)
+    assert len(found) == 3 and column not in {t["column"] for e in found for t in e["traits"]}
+
+
 def test_examples_are_nearest_to_the_mean():
     points, truth = blobs(200)
     pd.Series(truth, name="cluster").to_csv("given.csv", index=False)

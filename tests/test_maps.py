@@ -93,6 +93,7 @@ def test_a_wide_table_is_drawn_as_a_map_with_key_words(few_steps):
     assert all(word in " ".join(labels) for word in ("refund", "password", "parcel"))
 
 
+@pytest.mark.filterwarnings("ignore:Glyph")
 def test_characters_that_no_font_has_get_a_warning(few_steps):
     path = tickets(("refund \U00030000\U00030001", "пароль", "parcel"))
     assert "no installed font" in spectral("plot", path, "-k", 3, "-o", "plot.png").err

@@ -57,6 +57,7 @@ def main(
     For each cluster: the columns that set it apart, whether or not they were clustered on; the key
     words of its text; its marker words or genes; and its most typical rows, or a network's hubs.
     """
+    from spectral_cli.dataset.columns import NothingToCluster
     from spectral_cli.report import summary
     from spectral_cli.report.descriptions import as_row
     from spectral_cli.tasks import explaining
@@ -75,17 +76,24 @@ def main(
     check_methods(job.options, [method], [k] if k else None, False)
     _ = job.format
     job.start()
-    run, choice = job.open(), None
+    choice, graph_asked = None, job.options.given & names_of(GraphOptions)
+    try:
+        run = job.open()
+    except NothingToCluster as refusal:
+        if not labels or stability or graph_asked or job.options.given & {"truth", "truth_file"}:
+            raise
+        run = explaining.without_features(refusal, job.options)
     if labels:
         clusters = explaining.named_clusters(
             given_clusters(run.data, labels, label_column, job.warn)
         )
-        if job.options.given & names_of(GraphOptions):  # for the conductance
+        if graph_asked:  # for the conductance
             _ = run.graph
     else:
         (k,), choice = settle_ks(run, [k] if k else None, estimator)
         clusters = Clusters.of(label_rows(run.data, fit(run, method, k)))
-    found, sampled = explaining.explain(run, clusters, bool(labels), method if stability else None)
+    column = (label_column or "") if labels else None
+    found, sampled = explaining.explain(run, clusters, column, method if stability else None)
     whole = {"clusters": found, "sample_rows": sampled}
     section = {"explanation": whole | {"hubs": run.data.features is None and bool(run.built_graph)}}
 

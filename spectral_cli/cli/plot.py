@@ -137,6 +137,7 @@ def _draw_rows(
     import numpy as np
 
     from spectral_cli.report import cluster_plots, plots
+    from spectral_cli.report.lettering import MOST_LABELS
     from spectral_cli.tasks import views
     from spectral_cli.tasks.descriptions import BRIEF, Clusters, describe
     from spectral_cli.tasks.maps import make_map
@@ -151,7 +152,7 @@ def _draw_rows(
         )
         cluster_plots.draw_profile(figure, title, profile)
     elif kind == "map":
-        entries = describe(run, clusters, clusters.sample(run.data, BRIEF), BRIEF)
+        entries = describe(run, clusters, clusters.sample(run.data, BRIEF), BRIEF, MOST_LABELS)
         places = make_map(run, labels).of_fitted(rows)
         cluster_plots.draw_map(figure, title, places, labels[rows], entries)
     elif kind == "affinity":

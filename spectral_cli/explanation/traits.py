@@ -6,6 +6,7 @@ numbers this is Kuiper's statistic, which also notices a cluster in the middle o
 """
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -48,18 +49,23 @@ class Category:
 
 
 def traits_of(
-    names: list[str], numbers: Matrix, categories: dict[str, Category], strata: Strata, most: int
+    names: list[str],
+    numbers: Matrix,
+    categories: dict[str, Category],
+    strata: Strata,
+    wanted: Sequence[int],
+    most: int,
 ) -> list[list[Trait]]:
-    """Each cluster's strongest traits, without those that chance could explain."""
+    """The strongest traits of each wanted cluster, without those that chance could explain."""
     if np.count_nonzero(strata.drawn) < 2:
-        return [[] for _ in range(strata.k)]
+        return [[] for _ in wanted]
     drawn = np.maximum(strata.drawn, 1)
     chance = _CHANCE * np.sqrt(1 / drawn + 1 / np.maximum(drawn.sum() - drawn, 1))
     floors = chance.clip(_LEAST_EFFECT, _ALWAYS_SHOWN)
     effects, leans = number_effects(numbers, strata)
     column = functools.cache(lambda at: Ordered(numbers[:, at], strata))
     found = []
-    for cluster, levels in enumerate(_level_traits(categories, strata)):
+    for cluster, levels in zip(wanted, _level_traits(categories, strata, wanted), strict=True):
         best = np.lexsort((-np.abs(leans[cluster]), -effects[cluster]))[:most]
         ranked: list[tuple[float, Trait | int]] = [(trait.effect, trait) for trait in levels]
         ranked += [(float(effects[cluster, at]), at) for at in best]
@@ -112,6 +118,23 @@ def _binned(values: Matrix) -> Matrix:
     return bins
 
 
+def _rounded(value: float, single: bool) -> float:
+    """0.1, not 0.10000000149."""
+    return float(f"{value:.{7 if single else 13}g}")
+
+
+def medians_of(numbers: Matrix, strata: Strata) -> list[list[float | None]]:
+    """Clusters × columns; None where a cluster has no value."""
+    found = []
+    for rows in strata.groups:
+        ordered = np.sort(numbers[rows], axis=0) if len(rows) else numbers[:1] * np.nan
+        present = np.count_nonzero(ordered == ordered, axis=0)
+        middle = np.take_along_axis(ordered, np.array([(present - 1) // 2, present // 2]), axis=0)
+        values, single = middle.mean(axis=0, dtype=float).tolist(), numbers.dtype == np.float32
+        found.append([_rounded(value, single) if value == value else None for value in values])
+    return found
+
+
 class Ordered:
     """One numeric column, sorted once so that any cluster can be left out of it quickly."""
 
@@ -126,15 +149,11 @@ class Ordered:
         self.two_valued = np.count_nonzero(np.diff(self.values)) < 2
 
     def shown(self, value: float) -> float:
-        """0.1, not 0.10000000149."""
-        return float(str(np.float32(value)) if self.single else f"{value:.13g}")
+        return _rounded(value, self.single)
 
     def quantile(self, cluster: int, share: float) -> float:
         own = self.members[cluster]
-        return self.shown(self.values[own[(share * len(own) * _AROUND).astype(int)]].mean())
-
-    def medians(self) -> list[float | None]:
-        return [self.quantile(at, 0.5) if len(own) else None for at, own in enumerate(self.members)]
+        return self.shown(self.values[own[(share * len(own) * _AROUND).astype(int)]].sum() / 2)
 
     def all_means(self) -> list[float | None]:
         return [self.shown(self.values[own].mean()) if len(own) else None for own in self.members]
@@ -144,7 +163,7 @@ class Ordered:
         wanted = share * (self.running[-1] - weight * len(own)) * _AROUND
         before = self.running[own] - weight * np.arange(1, len(own) + 1)  # of the other rows
         found = np.searchsorted(self.running, wanted + weight * np.searchsorted(before, wanted))
-        return self.shown(self.values[found].mean())
+        return self.shown(self.values[found].sum() / 2)
 
     def means(self, cluster: int) -> tuple[float, float]:
         own, weight = self.values[self.members[cluster]], self.weights[cluster]
@@ -162,13 +181,16 @@ class Ordered:
         return trait
 
 
-def _level_traits(categories: dict[str, Category], strata: Strata) -> list[list[Trait]]:
-    """For each cluster, the level of each category that it has most in excess."""
-    found: list[dict[object, Trait]] = [{} for _ in range(strata.k)]
+def _level_traits(
+    categories: dict[str, Category], strata: Strata, wanted: Sequence[int]
+) -> list[list[Trait]]:
+    """For each wanted cluster, the level of each category that it has most in excess."""
+    found: list[dict[object, Trait]] = [{} for _ in wanted]
     for name, category in categories.items():
         here, others = category.shares(strata)
-        for traits, best in zip(found, highest_entries(here, here.data - others, 1), strict=True):
-            for at in best:
+        best = highest_entries(here, here.data - others, 1)
+        for traits, cluster in zip(found, wanted, strict=True):
+            for at in best[cluster]:
                 level = category.levels[here.indices[at]]
                 ours, theirs = round(float(here.data[at]), 9), round(float(others[at]), 9)
                 trait = Trait(name, "share", ours, theirs, round(ours - theirs, 9), level)

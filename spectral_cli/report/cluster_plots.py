@@ -24,13 +24,15 @@ _FEW_CLUSTERS = 20  # with more, a map is larger and its labels smaller
 def draw_map(
     figure: Any, title: str, points: Matrix, labels: Labels, entries: list[dict[str, Any]]
 ) -> None:
-    few = len(entries) <= _FEW_CLUSTERS
+    """`entries` describe the first clusters, which are labelled."""
+    k = int(labels.max()) + 1
+    few = k <= _FEW_CLUSTERS
     figure.set_size_inches((8, 6.6) if few else (12, 9.6))
     axes = figure.add_axes((0.02, 0.02, 0.96, 0.92))
-    groups = groups_of(labels.astype(int) + 1, len(entries) + 1)[1:]
+    groups = groups_of(labels.astype(int) + 1, k + 1)[1:]
     shown = [at for at, rows in enumerate(groups) if len(rows)]
     middles = np.array([central_point(points[groups[at]]) for at in shown])
-    palette, colours = [*COLOURS, *_MORE_COLOURS, _NO_CLUSTER], np.full(len(entries) + 1, -1)
+    palette, colours = [*COLOURS, *_MORE_COLOURS, _NO_CLUSTER], np.full(k + 1, -1)
     colours[shown] = _unlike_neighbours(middles, len(palette) - 1)
     for colour in np.unique(colours[labels]):
         axes.plot(
@@ -46,9 +48,9 @@ def draw_map(
     axes.set_aspect("equal", "datalim")
     axes.set_axis_off()
     axes.autoscale_view()
-    place_labels(
-        axes, zip(middles, (_wordings(entries[at]) for at in shown), strict=True), 10 if few else 8
-    )
+    wordings = (_wordings(entries[at]) for at in shown if at < len(entries))
+    edges = (palette[colour] for colour in colours[shown])
+    place_labels(axes, zip(middles, wordings, edges, strict=False), 10 if few else 8)
 
 
 def _wordings(entry: dict[str, Any]) -> list[str]:

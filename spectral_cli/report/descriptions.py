@@ -33,8 +33,8 @@ def _apart(pair: list[Any]) -> list[str]:
     """With as few digits as tell the two values apart."""
     if isinstance(pair[0], str):
         return pair
-    choices = [[number(value, digits) for value in pair] for digits in (3, 4, 6, 9, 13)]
-    return next((texts for texts in choices if texts[0] != texts[1]), choices[0])
+    choices = ([number(value, digits) for value in pair] for digits in (3, 4, 6, 9, 13))
+    return next((texts for texts in choices if texts[0] != texts[1]), [number(pair[0], 3)] * 2)
 
 
 def percent(share: float) -> str:
@@ -98,8 +98,9 @@ def show_explanation(page: Page, explanation: Entry) -> None:
     widths = [max(page.cells(row[at]) for row in rows) for at in range(len(headers))]
     widths[0] = min(widths[0], max(page.width - sum(widths[1:]) - 2 * len(headers), 8))
     for entry, table in zip(entries, tables, strict=True):
-        page.line()
-        page.line(_heading(entry), "bold")
+        page.raw("")
+        for line in packed(_heading(entry), page.width, ", "):
+            page.raw(line, bold=True)
         _show_list(page, "Words", entry["words"])
         _show_list(page, "Markers", _markers(entry))
         for name, *values in [headers] * bool(table) + table:
@@ -119,13 +120,13 @@ def _trait_cells(trait: Entry, width: int) -> list[str]:
     return [name, *trait_values(trait), f"{trait['effect']:.2f}"]
 
 
-def _heading(entry: Entry) -> str:
+def _heading(entry: Entry) -> list[str]:
     parts = [f"{counted(entry['size'], 'row')} ({percent(entry['share'])})"]
     if (stability := entry.get("stability")) is not None:
         parts.append(f"stability {stability:.2f}" + " (unstable)" * (stability < _UNSTABLE))
     if entry.get("conductance") is not None:
         parts.append(f"conductance {entry['conductance']:.2f}")
-    return f"Cluster {entry['cluster']}: {', '.join(parts)}"
+    return [f"Cluster {clipped(str(entry['cluster']), 50)}: {parts[0]}", *parts[1:]]
 
 
 def _show_list(page: Page, title: str, items: list[str]) -> None:

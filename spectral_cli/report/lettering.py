@@ -8,8 +8,8 @@ import numpy as np
 
 from spectral_cli.arrays import Array
 
-_MOST_LABELS = 150
-_MARGIN = 1.5  # pixels around a label
+MOST_LABELS = 150
+_MARGIN = 3.0  # pixels around a label
 # Where a label may go, in its own half-widths and half-heights from the point that it names.
 _SHIFTS = ((0, 1.3), (0, -1.3), (0, 0), (0.8, 0), (-0.8, 0), (0.8, 1.3), (-0.8, -1.3))
 
@@ -40,14 +40,14 @@ def choose_fonts(figure: Any) -> str:
     return "".join(sorted(missing))
 
 
-def place_labels(axes: Any, labels: Iterable[tuple[Array, list[str]]], size: float) -> None:
-    """Each label is a point and its wordings, longest first. Earlier labels have first choice.
+def place_labels(axes: Any, labels: Iterable[tuple[Array, list[str], str]], size: float) -> None:
+    """Each label is a point, its wordings (longest first) and a colour. Earlier ones choose first.
 
     All get their shortest wording before any gets a longer one. One that fits nowhere is left out.
     """
     axes.apply_aspect()
     frame, placed = axes.figure.bbox, []
-    boxes = np.full((_MOST_LABELS, 4), np.inf)  # centres and half-sizes, in pixels
+    boxes = np.full((MOST_LABELS, 4), np.inf)  # centres and half-sizes, in pixels
     boxes[:, 2:] = 0
 
     def settle(at: int, text: Any, point: Array, wording: str) -> bool:
@@ -63,9 +63,10 @@ def place_labels(axes: Any, labels: Iterable[tuple[Array, list[str]]], size: flo
                 return True
         return False
 
-    backing = {"boxstyle": "round,pad=0.12", "facecolor": "white", "alpha": 0.7, "linewidth": 0}
-    for at, (point, wordings) in zip(range(_MOST_LABELS), labels, strict=False):
-        text = axes.text(*point, "", ha="center", va="center", fontsize=size, bbox=backing)
+    backing = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.8, "linewidth": 0.8}
+    for at, (point, wordings, colour) in zip(range(MOST_LABELS), labels, strict=False):
+        box = backing | {"edgecolor": colour}
+        text = axes.text(*point, "", ha="center", va="center", fontsize=size, bbox=box)
         if settle(at, text, point, wordings[-1]):
             placed.append((at, text, point, wordings))
         else:

@@ -117,7 +117,7 @@ def draw_points(
             rasterized=len(points) > 3000,
             label=f"{cluster} ({sizes[cluster]:,})" if cluster >= 0 else "none",
         )
-        named += [(central_point(members), [str(cluster)])] * (cluster >= 0)
+        named += [(central_point(members), [str(cluster)], colour)] * (cluster >= 0)
     axes.set(
         title=plain(title),
         **dict(zip(("xlabel", "ylabel", "zlabel"), map(plain, names), strict=False)),

@@ -6,7 +6,6 @@ from spectral_cli.errors import counted, listed
 from spectral_cli.report.descriptions import percent, show_in_brief
 from spectral_cli.report.tables import Page, clipped, number
 
-_MOST_CLUSTERS = 25
 _SCORE_NAMES = {
     "ncut": "normalised cut",
     "modularity": "modularity",
@@ -24,9 +23,8 @@ def show_clusters(page: Page, clusters: dict[str, Any]) -> None:
     )
     page.facts(lines + [("Scores", ", ".join(scores))] * bool(clusters["scores"]))
 
-    sizes = clusters["sizes"]
-    shown = sorted(sorted(range(len(sizes)), key=lambda at: -sizes[at])[:_MOST_CLUSTERS])
-    entries = [clusters["descriptions"][at] for at in shown]
+    sizes, entries = clusters["sizes"], clusters["descriptions"]
+    shown = [clusters["numbers"].index(entry["cluster"]) for entry in entries]
     note = show_in_brief(page, entries, hubs="profiles" not in clusters)
     if len(shown) < len(sizes):
         page.line(f"and {counted(len(sizes) - len(shown), 'smaller cluster')}", "dim")

@@ -8,6 +8,7 @@ from typing import IO, Any
 
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console
+from rich.style import Style
 from rich.table import Table
 from rich.text import Text
 
@@ -36,9 +37,10 @@ class Page:
     def line(self, text: str = "", style: str = "") -> None:
         self._console.print(Text(plain(text), style))
 
-    def raw(self, line: str) -> None:
+    def raw(self, line: str, bold: bool = False) -> None:
         """A line that fits already. It is many times faster than `line`."""
-        self._text.write(plain(line) + "\n")
+        styled = bold and self._console.color_system
+        self._text.write((Style(bold=True).render(plain(line)) if styled else plain(line)) + "\n")
 
     @staticmethod
     def cells(text: str) -> int:

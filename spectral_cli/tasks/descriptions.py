@@ -49,32 +49,35 @@ class Clusters:
         return draw_sample(data, self.labels, self.sizes, effort)
 
 
-def describe(run: Run, clusters: Clusters, sample: Sample, effort: Effort) -> list[Description]:
-    """For each cluster its `traits`, `words` and `examples`, and the examples' text if any."""
+def describe(
+    run: Run, clusters: Clusters, sample: Sample, effort: Effort, most: int | None = None
+) -> list[Description]:
+    """The `traits`, `words` and `examples` of each cluster, or of the `most` largest."""
     data, strata = run.data, sample.strata
-    traits = traits_of(sample.names, sample.numbers, sample.categories, strata, MOST_TRAITS)
+    wanted = np.sort(np.argsort(-clusters.sizes, kind="stable")[:most]).tolist()
+    traits = traits_of(sample.names, sample.numbers, sample.categories, strata, wanted, MOST_TRAITS)
     if sample.counts is not None and data.encoder:
         markers = markers_of(data.encoder.numeric, sample.counts, strata, MOST_TRAITS)
-        traits = [first + then for first, then in zip(markers, traits, strict=True)]
-    words, rows = _words(sample, effort), _examples(run, clusters, sample)
+        traits = [markers[at] + others for at, others in zip(wanted, traits, strict=True)]
+    words, rows = _words(sample, effort), _examples(run, clusters, sample, wanted)
     ids = iter(_ids(data, np.concatenate(rows)))
     longest = max(sample.texts.values(), key=lambda texts: sum(map(len, texts)), default=None)
     found = []
-    for at, name in enumerate(clusters.names):
+    for at, own_traits, own_rows in zip(wanted, traits, rows, strict=True):
         entry = {
-            "cluster": name,
+            "cluster": clusters.names[at],
             "size": int(clusters.sizes[at]),
             "share": int(clusters.sizes[at]) / int(clusters.sizes.sum()),
-            "traits": [_plain(trait, trait.column in sample.dates) for trait in traits[at]],
+            "traits": [_plain(trait, trait.column in sample.dates) for trait in own_traits],
             "words": words[at],
-            "examples": [next(ids) for _ in rows[at]],
+            "examples": [next(ids) for _ in own_rows],
         }
         if longest:
-            places = np.searchsorted(sample.rows, rows[at])
+            places = np.searchsorted(sample.rows, own_rows)
             entry["example_texts"] = [longest[place][:_LONGEST_QUOTE] for place in places]
         if data.facts.kind == "bipartite":
             sides = data.fitted.descriptors["side"]
-            entry["example_sides"] = [sides.levels[code] for code in sides.codes[rows[at]]]
+            entry["example_sides"] = [sides.levels[code] for code in sides.codes[own_rows]]
         found.append(entry)
     return found
 
@@ -99,16 +102,17 @@ def _words(sample: Sample, effort: Effort) -> list[list[str]]:
     return key_words([texts[row] for row in rows], fewer, MOST_WORDS)
 
 
-def _examples(run: Run, clusters: Clusters, sample: Sample) -> list[Array]:
+def _examples(run: Run, clusters: Clusters, sample: Sample, wanted: list[int]) -> list[Array]:
     """Rows of the input."""
     features, k = run.data.features, sample.strata.k
     if features is None and run.built_graph:
         sides = run.data.fitted.descriptors.get("side")
         each = _HUBS_OF_A_SIDE if sides else MOST_EXAMPLES
         codes = sides.codes if sides else None
-        return examples.hubs(public_matrix(run.graph), clusters.labels, k, each, codes)
+        hubs = examples.hubs(public_matrix(run.graph), clusters.labels, k, each, codes)
+        return [hubs[at] for at in wanted]
     found = []
-    for group in sample.strata.groups:
+    for group in (sample.strata.groups[at] for at in wanted):
         if features is not None and len(placed := group[sample.fitted[group] >= 0]):
             group = placed[examples.typical(features[sample.fitted[placed]], MOST_EXAMPLES)]
         found.append(sample.rows[group[:MOST_EXAMPLES]])

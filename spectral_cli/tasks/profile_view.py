@@ -7,7 +7,7 @@ import numpy as np
 
 from spectral_cli.arrays import Array, Matrix
 from spectral_cli.errors import InputError
-from spectral_cli.explanation.traits import Ordered, number_effects
+from spectral_cli.explanation.traits import Ordered, medians_of, number_effects
 from spectral_cli.explanation.words import words_in
 from spectral_cli.tasks.descriptions import THOROUGH, Clusters, Description, describe
 from spectral_cli.tasks.run import Run
@@ -32,7 +32,7 @@ class Profile:
 def profile_view(run: Run, clusters: Clusters) -> Profile:
     run.data.points("--kind profile")
     sample = clusters.sample(run.data, THOROUGH)
-    entries = describe(run, clusters, sample, THOROUGH)[:_MOST_CLUSTERS]
+    entries = describe(run, clusters, sample, THOROUGH, _MOST_CLUSTERS)
     traits = _chosen(entries)
     if not traits:
         raise InputError(
@@ -43,8 +43,9 @@ def profile_view(run: Run, clusters: Clusters) -> Profile:
     columns: Matrix = np.column_stack([_column(run, sample, words, trait) for trait in traits])
     leans, lines = number_effects(columns, sample.strata)[1][: len(entries)], []
     for trait, column, lean in zip(traits, columns.T, leans.T, strict=True):
-        ordered = Ordered(column, sample.strata)
-        values = ordered.medians() if trait["statistic"] == "median" else ordered.all_means()
+        values = Ordered(column, sample.strata).all_means()
+        if trait["statistic"] == "median":
+            values = [median for (median,) in medians_of(column[:, None], sample.strata)]
         dated = trait.get("column") in sample.dates
         shown = [
             str(np.datetime64(int(v // 1), "D")) if dated and v is not None else v for v in values

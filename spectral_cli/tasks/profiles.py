@@ -1,5 +1,6 @@
 """What the report says about each cluster."""
 
+import heapq
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -9,7 +10,7 @@ import numpy as np
 from spectral_cli.arrays import Sparse, entry_rows
 from spectral_cli.dataset.dataset import Dataset
 from spectral_cli.explanation.strata import highest_entries
-from spectral_cli.explanation.traits import Ordered
+from spectral_cli.explanation.traits import medians_of
 from spectral_cli.scores import agreement
 from spectral_cli.tasks.comparison import is_given, public_cuts
 from spectral_cli.tasks.descriptions import BRIEF, Clusters, Description, describe
@@ -19,7 +20,7 @@ from spectral_cli.tasks.samples import Sample, from_features
 
 Summary: TypeAlias = dict[str, Any]
 _DENSE_CELLS = 250_000  # of a crosstab; a larger one lists only its filled cells
-_MOST_TELLING = 12
+_MOST_DESCRIBED, _MOST_TELLING = 25, 12
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class ForJson:
 def of_clusters(run: Run, result: Labelling) -> Summary:
     data, clustering, clusters = run.data, result.clustering, Clusters.of(result)
     sample, scores = clusters.sample(data, BRIEF), {}
-    described = describe(run, clusters, sample, BRIEF)
+    described = describe(run, clusters, sample, BRIEF, _MOST_DESCRIBED)
     summary = {"method": clustering.method, "k": clustering.k, "how": clustering.how}
     summary |= {
         "numbers": clusters.names,
@@ -84,18 +85,19 @@ def _most_telling(numeric: list[str], described: list[Description]) -> list[str]
     for trait in (trait for entry in described for trait in entry["traits"]):
         if trait["column"] in totals:
             totals[trait["column"]] += trait["effect"]
-    return sorted(totals, key=lambda name: -totals[name])[:_MOST_TELLING]
+    return heapq.nlargest(_MOST_TELLING, totals, key=totals.__getitem__)
 
 
 def _profiles(data: Dataset, sample: Sample) -> list[Summary]:
     """The median of each clustered numeric column, and the commonest level of each category."""
     assert data.encoder
     strata, names = sample.strata, data.encoder.numeric if data.encoder.invertible else []
-    columns = dict(zip(sample.names, sample.numbers.T, strict=True))
-    if rest := [name for name in names if name not in columns]:
+    place, numbers = {name: at for at, name in enumerate(sample.names)}, sample.numbers
+    if rest := [name for name in names if name not in place]:  # the elements of a vector
+        place |= {name: at for at, name in enumerate(rest, len(sample.names))}
         values = from_features(data, sample.fitted, rest)
-        columns |= zip(rest, np.where(sample.fitted >= 0, values.T, np.nan), strict=True)
-    medians = {name: Ordered(columns[name], strata).medians() for name in names}
+        numbers = np.hstack([numbers, np.where(sample.fitted[:, None] >= 0, values, np.nan)])
+    medians = medians_of(numbers[:, [place[name] for name in names]], strata)
     levels = {
         name: commonest(category.shares(strata)[0], category.levels)
         for name, category in sample.categories.items()
@@ -103,7 +105,7 @@ def _profiles(data: Dataset, sample: Sample) -> list[Summary]:
     }
     return [
         {
-            "medians": {name: column[cluster] for name, column in medians.items()},
+            "medians": dict(zip(names, medians[cluster], strict=True)),
             "commonest": {name: column[cluster] for name, column in levels.items()},
         }
         for cluster in range(strata.k)

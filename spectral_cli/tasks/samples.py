@@ -27,6 +27,7 @@ from spectral_cli.io.scan import Scan
 _ELEMENT = re.compile(r"(.+)\[\d+\]")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _NEVER_TRAITS = ("truth", "index", "row counter", "constant", "empty")
+_MOST_REREAD = 5000  # clustered columns; more come from the features, as each has a fixed cost
 _PROBES = 300  # cells that show what a text column holds
 _PHRASE_WORDS, _SENTENCE_WORDS = 1.5, 4  # on average, in a cell
 
@@ -70,7 +71,7 @@ def draw_sample(data: Dataset, labels: Labels, sizes: Array, effort: Effort) -> 
     """`labels` are those of every row, and each cluster has at least one."""
     counts, encoder = data.counts, data.encoder
     clustered = _without_vectors(encoder.numeric) if encoder and encoder.invertible else []
-    request = _request(data, set())
+    request = _request(data, set(clustered) if len(clustered) > _MOST_REREAD else set())
     if _cells(data, request) > effort.reread_cells:  # what is in memory need not be read
         request = _request(data, {*clustered, *data.fitted.descriptors})
         nothing_else = not clustered and counts is None
@@ -104,9 +105,10 @@ def draw_sample(data: Dataset, labels: Labels, sizes: Array, effort: Effort) -> 
 def from_features(data: Dataset, fitted: Array, names: list[str]) -> Matrix:
     """Clustered columns in their own units, less the last digits, which scaling has disturbed."""
     assert data.encoder
-    place = {name: at for at, name in enumerate(data.encoder.numeric)}
-    values = data.encoder.original(data.points("A profile")[fitted])
-    values = values[:, [place[name] for name in names]].astype(float, copy=False)
+    values = data.encoder.original(data.points("A profile")[fitted]).astype(float, copy=False)
+    if names != data.encoder.numeric:
+        place = {name: at for at, name in enumerate(data.encoder.numeric)}
+        values = values[:, [place[name] for name in names]]
     largest = np.abs(values).max(axis=0, initial=1e-200)
     units = 10.0 ** (np.ceil(np.log10(largest)) - (6 if data.encoder.single else 12))
     return (values / units).round() * units + 0.0
@@ -129,6 +131,8 @@ def _choose_rows(fitted: Array, labels: Labels, sizes: Array, each: int, any_row
 
 def _without_vectors(names: list[str]) -> list[str]:
     """One element of an embedding means nothing to a reader."""
+    if not any(name.endswith("]") for name in names):
+        return names
     stems = [match[1] if (match := _ELEMENT.fullmatch(name)) else None for name in names]
     lengths = Counter(stem for stem in stems if stem)
     return [name for name, stem in zip(names, stems, strict=True) if lengths[stem] <= FEW_COLUMNS]
@@ -143,9 +147,9 @@ def _request(data: Dataset, known: set[str]) -> Request:
     wanted = set(_without_vectors([c.name for c in data.table.columns if c.name not in known]))
     numbers, texts = [], []
     for at, column in enumerate(data.table.columns):
-        name, reason = column.name, data.facts.skipped_columns.get(column.name)
-        if name not in wanted:
+        if (name := column.name) not in wanted:
             continue
+        reason = data.facts.skipped_columns.get(name)
         if name in clustered:
             numbers.append(at)
         elif name in data.fitted.descriptors or reason == "free text":
