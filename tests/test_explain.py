@@ -66,11 +66,11 @@ def test_traits_are_in_the_columns_own_units_whatever_was_clustered_on(options):
 @pytest.mark.parametrize("columns", [["id", "note"], ["note"]])
 def test_a_table_of_only_text_is_described_by_given_labels(columns):
     frame, truth = customers(300)
-    frame[columns].to_csv("notes.csv", index=False)
+    frame[columns].to_parquet("notes.parquet", index=False)
     frame[columns[:-1]].assign(cluster=truth).to_csv("given.csv", index=False)
-    found = explained("notes.csv", "--labels", "given.csv")
+    found = explained("notes.parquet", "--labels", "given.csv")
     assert [set(entry["words"]) for entry in found] == [set(topic.split()) for topic in TOPICS]
-    assert "no numeric column" in refusal("explain", "notes.csv", "-k", 3)
+    assert "no numeric column" in refusal("explain", "notes.parquet", "-k", 3)
 
 
 @pytest.mark.parametrize("column", ["species", "year"])
@@ -210,7 +210,7 @@ def test_labels_as_other_programs_write_them():
     frame, truth = customers(90)
     names = np.array(["2.0", "10.0", "-1.0"])[truth]
     rows = [f"{name},{label}" for name, label in zip(frame["id"], names, strict=True)][5:]
-    write("theirs.csv", "\n".join(["id,topic", *rows, "gone,7.0"]))
+    write("theirs.csv", ",\n".join(["id,topic", *rows, "gone,7.0", ""]))
     result = spectral("explain", "customers.csv", "--labels", "theirs.csv", "--format", "csv")
     assert result.table["cluster"].tolist() == [2, 10]
     assert result.table["size"].tolist() == np.bincount(truth[5:])[:2].tolist()
@@ -227,7 +227,8 @@ def test_labels_as_other_programs_write_them():
     [("x1,0\nx2,1", "do not match"), ("c1,0\nc1,1", "two labels"), ("c1,-1\nc2,-1", "no label")],
 )
 def test_labels_that_do_not_join(content, message):
-    customers(30)
+    customers(30)[0][["id"]].to_csv("ids.csv", index=False)
+    assert "only ids" in refusal("explain", "customers.csv", "--labels", "ids.csv")
     write("theirs.csv", f"id,cluster\n{content}\n")
     assert message in refusal("explain", "customers.csv", "--labels", "theirs.csv")
 

@@ -126,6 +126,9 @@ def join_labels(
     usual = [at for name in ("cluster", "label", "class") for at in table.named(name)]
     sided = [] if side is None else table.named("side")[:1]
     others = [at for at in range(width) if at not in (key, *sided)] or [key]
+    others = [at for at in others if not table.columns[at].unnamed] or others
+    if width == 1 and not usual and table.named(id_name):
+        raise InputError(f"{table.name} has only ids. Add a column called cluster.")
     naming = {"--truth-file": "--truth", "--labels": "--label-column"}.get(flag)
     value = table.find(column, naming or flag) if column else (usual or others)[0]
     if not column and not usual and len(others) > 1:
