@@ -6,18 +6,27 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from spectral_cli.arrays import Labels, Matrix
+from spectral_cli.errors import counted
 from spectral_cli.geometry.lloyd import groups_of
-from spectral_cli.report.descriptions import caption, percent, trait_name
+from spectral_cli.report.descriptions import (
+    caption,
+    example_names,
+    percent,
+    trait_name,
+    trait_values,
+)
 from spectral_cli.report.lettering import place_labels
 from spectral_cli.report.plots import COLOURS, central_point
-from spectral_cli.report.tables import clipped, number
+from spectral_cli.report.tables import clipped, number, packed
 from spectral_cli.report.terminal import plain
 
 if TYPE_CHECKING:
     from spectral_cli.tasks.profile_view import Profile
+    from spectral_cli.tasks.tree_view import Level
 
 _MORE_COLOURS = ("#882255", "#44AA99", "#999933", "#AA4499", "#CC6677", "#117733")  # Paul Tol's
 _NO_CLUSTER = "0.7"
+_TREE_COLUMN, _LETTER_INCHES, _LINE_INCHES = 3.0, 0.07, 0.14  # for text of 8 points
 _FEW_CLUSTERS = 20  # with more, a map is larger and its labels smaller
 
 
@@ -105,3 +114,55 @@ def _cell(trait: dict[str, Any], value: float | str | None) -> str:
     if trait["statistic"] == "share":
         return percent(value)
     return f"{value:.2f}" if "marker" in trait and value < 10 else number(value, 3)
+
+
+def draw_tree(figure: Any, title: str, levels: "list[Level]", k: int, hubs: bool) -> None:
+    """An icicle plot: a column for each level, and in it a block as tall as each cluster."""
+    from matplotlib.collections import PolyCollection
+    from matplotlib.colors import to_rgba_array
+
+    total = max(int(level.sizes.sum()) for level in levels)
+    height = float(np.clip(0.3 * len(levels[-1].sizes), 4, 20))  # inches, as is the width
+    width = max(_TREE_COLUMN * len(levels), 6)
+    figure.set_size_inches(width, height + 1)
+    axes = figure.add_axes((0.01, 0.1 / (height + 1), 0.98, height / (height + 1)))
+    room = int(width / len(levels) / _LETTER_INCHES)
+    colours = to_rgba_array([*COLOURS, *_MORE_COLOURS], 0.35)
+    for at, level in enumerate(levels):
+        colours = colours[level.parents % len(colours)]
+        tops, bottoms = level.starts, level.starts + level.sizes
+        boxes = [
+            [(at, top), (at + 0.98, top), (at + 0.98, bottom), (at, bottom)]
+            for top, bottom in zip(tops, bottoms, strict=True)
+        ]
+        edge = min(1.2, 20 * height / len(boxes))
+        axes.add_collection(PolyCollection(boxes, facecolors=colours, ec="white", lw=edge))
+        for entry, top in zip(level.entries, tops, strict=False):
+            if lines := int(entry["size"] / total * height / _LINE_INCHES):
+                items = [f"{entry['cluster']} ({entry['size']:,})", *_block_items(entry, hubs)]
+                text = "\n".join(_block_lines(items, room, min(lines, 3)))
+                axes.text(at + 0.02, top + entry["size"] / 2, text, va="center", size=8)
+        count = len(level.sizes)
+        heading = f"level{at + 1}: {counted(count, 'cluster')}" + " (chosen)" * (count == k)
+        weight = "bold" if count == k else "normal"
+        axes.text(
+            at + 0.49, -0.05 / height * total, heading, ha="center", va="bottom", weight=weight
+        )
+    axes.set(xlim=(0, len(levels)), ylim=(total, 0))
+    axes.set_axis_off()
+    figure.suptitle(plain(title), y=1 - 0.15 / (height + 1))
+
+
+def _block_lines(items: list[str], room: int, most: int) -> list[str]:
+    name, *rest = items
+    if most > 1:
+        return [name, *packed(rest, room, ", ")[: most - 1]]
+    return [" ".join([name, *packed(rest, room - len(name) - 1, ", ")[:1]])]
+
+
+def _block_items(entry: dict[str, Any], hubs: bool) -> list[str]:
+    if hubs:
+        return example_names(entry)
+    return caption(entry, 6) or [
+        f"{trait_name(trait, 20)} {trait_values(trait)[0]}" for trait in entry["traits"][:3]
+    ]

@@ -8,7 +8,7 @@ from spectral_cli.report.tables import Page, clipped, number, packed, padded
 Entry = dict[str, Any]
 _SHOWN_TRAITS, _SHOWN_QUOTES = 6, 3
 _BRIEF_LINES = 30  # for all clusters together; each has one to three
-_NAME_WIDTH = 24
+_NAME_WIDTH = 32
 _INDENT = "  "
 _UNSTABLE = 0.75  # Hennig's bound for a cluster that can be trusted
 
@@ -51,7 +51,7 @@ def _markers(entry: Entry) -> list[str]:
     return [trait["column"] for trait in entry["traits"] if trait.get("marker")]
 
 
-def _examples(entry: Entry) -> list[str]:
+def example_names(entry: Entry) -> list[str]:
     if "example_sides" in entry:
         return [f"{s} {e}" for s, e in zip(entry["example_sides"], entry["examples"], strict=True)]
     return [str(example) for example in entry["examples"]]
@@ -66,7 +66,7 @@ def as_row(entry: Entry) -> Entry:
     """For CSV: semicolons separate the items of a cell."""
     row = {key: entry[key] for key in ("cluster", "size", "share")}
     row["traits"] = "; ".join(_phrase(trait, 1000) for trait in entry["traits"])
-    row |= {"words": "; ".join(entry["words"]), "examples": "; ".join(_examples(entry))}
+    row |= {"words": "; ".join(entry["words"]), "examples": "; ".join(example_names(entry))}
     row |= {key: entry[key] for key in ("stability", "conductance") if key in entry}
     return row | ({"truth": (entry["truth"] or {}).get("value")} if "truth" in entry else {})
 
@@ -78,7 +78,7 @@ def show_in_brief(page: Page, entries: list[Entry], hubs: bool) -> str:
     room = page.width - max(map(len, names)) - max(map(len, sizes)) - 4
     lines, texts, compared = min(_BRIEF_LINES // len(entries), 3) or 1, [], False
     for entry in entries:
-        words = _examples(entry) if hubs else entry["words"] or _markers(entry)
+        words = example_names(entry) if hubs else entry["words"] or _markers(entry)
         items = [clipped(word, _NAME_WIDTH) for word in words]
         phrases = [_phrase(t, _NAME_WIDTH) for t in entry["traits"] if not t.get("marker")]
         shown = packed(items, room, ", ")[:1]
@@ -92,7 +92,7 @@ def show_in_brief(page: Page, entries: list[Entry], hubs: bool) -> str:
 
 def show_explanation(page: Page, explanation: Entry) -> None:
     entries = explanation["clusters"]
-    tables = [[_trait_cells(t, page.width) for t in e["traits"][:_SHOWN_TRAITS]] for e in entries]
+    tables = [[_trait_cells(t, page.width) for t in _shown_traits(e)] for e in entries]
     headers = ["", "here", "others", "effect"]
     rows = [headers, *(row for table in tables for row in table)]
     widths = [max(page.cells(row[at]) for row in rows) for at in range(len(headers))]
@@ -106,13 +106,21 @@ def show_explanation(page: Page, explanation: Entry) -> None:
         for name, *values in [headers] * bool(table) + table:
             cells = [cell.rjust(width) for cell, width in zip(values, widths[1:], strict=True)]
             page.raw(_INDENT + "  ".join([padded(name, widths[0]), *cells]))
-        _show_list(page, "Hubs" if explanation["hubs"] else "Typical", _examples(entry))
+        _show_list(page, "Hubs" if explanation["hubs"] else "Typical", example_names(entry))
         for text in [*filter(None, dict.fromkeys(entry.get("example_texts", ())))][:_SHOWN_QUOTES]:
             page.raw(f'{_INDENT * 2}"{clipped(" ".join(text.split()), page.width - 6)}"')
         if truth := entry.get("truth"):
             _show_list(page, "Truth", [f"{truth['value']} {percent(truth['share'])}"])
     page.line()
     page.line(" ".join(_notes(explanation)), "dim")
+
+
+def _shown_traits(entry: Entry) -> list[Entry]:
+    """Markers give up half of the lines, if there are other traits."""
+    markers = [trait for trait in entry["traits"] if "marker" in trait]
+    others = entry["traits"][len(markers) :]
+    kept = markers[: max(_SHOWN_TRAITS // 2, _SHOWN_TRAITS - len(others))]
+    return (kept + others)[:_SHOWN_TRAITS]
 
 
 def _trait_cells(trait: Entry, width: int) -> list[str]:
@@ -138,7 +146,7 @@ def _show_list(page: Page, title: str, items: list[str]) -> None:
 
 def _notes(explanation: Entry) -> list[str]:
     entries, notes = explanation["clusters"], []
-    if traits := [trait for entry in entries for trait in entry["traits"][:_SHOWN_TRAITS]]:
+    if traits := [trait for entry in entries for trait in _shown_traits(entry)]:
         notes += ["Numbers are medians unless marked."] * any(
             t["statistic"] == "median" for t in traits
         )
