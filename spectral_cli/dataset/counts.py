@@ -9,7 +9,6 @@ import functools
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -32,10 +31,11 @@ _SPARE_AXES = 14  # they speed convergence, and the last shows how large an axis
 _FEWEST_AXES = 10
 _LEAST_SIGNAL = 0.15  # an axis shrunk further than this hardly moves a distance
 _ROUNDS = 3
-_SAMPLE_ENTRIES, _FEWEST_SAMPLE_ROWS = 4_000_000, 2000
+_SAMPLE_ENTRIES, _FEWEST_SAMPLE_ROWS = 10_000_000, 2000
+_FEWEST_COLUMNS, _ROWS_PER_COLUMN = 2000, 4
 _MOST_COLUMNS = 30_000  # the axes are dense, and go into every model
 _MOST_DISPERSION = 100  # or one burst in one row would make an axis
-_DENSE_SHARE = 0.06  # from here on, a dense product is the faster one
+_POWER = 1
 _LONG_TAIL = 3  # the mean over the median
 
 
@@ -98,42 +98,63 @@ def fit_counts(sample: Sparse, rng: np.random.Generator) -> Axes:
     totals = row_sums(sample)
     sample, totals = (sample, totals) if totals.all() else (sample[totals > 0], totals[totals > 0])
     depth = float(np.median(totals))
-    levelled = _levelled(sample, depth)
-    mean, variance = moments(levelled)
+
+    def counts_and_logs(block: Sparse) -> list[Array]:
+        levelled = _levelled(block, depth).data
+        return [levelled, np.log1p(levelled)]
+
+    (mean, _), (variance, spread) = _moments(sample, counts_and_logs)
     noise = mean * np.mean(depth / totals)  # the variance of Poisson counts at these depths
     dispersion = np.clip(variance / np.maximum(noise, 1e-30), 1, _MOST_DISPERSION)
-    spread = moments(with_values(levelled, np.log1p(levelled.data)))[1]
     # The mean spread is added so that rare columns, which are mostly noise, are not blown up.
     weights = dispersion**0.25 / np.sqrt(spread + spread[mean > 0].mean() + 1e-30)
-    columns = _strongest(spread * weights**2)
+    columns = _strongest(spread * weights**2, len(totals))
     weights = weights[columns].astype(np.float32)
-    rows = _weighted(sample, depth, columns, weights)
-    centre, variances, axes = principal_axes(rows, True, rng)
+    centre, variances, axes = _principal_axes(_blocks(sample, depth, columns, weights), True, rng)
     signal = 1 - variances[-1] / variances[:MOST_AXES] * (len(variances) > _FEWEST_AXES)
     count = min(len(signal), max(_FEWEST_AXES, int(np.count_nonzero(signal > _LEAST_SIGNAL))))
-    axes = np.ascontiguousarray(axes[:, :count] * signal[:count], np.float32)
+    axes = np.ascontiguousarray(axes[:, :count] * signal[:count] ** _POWER, np.float32)
     return Axes(depth, columns, weights, axes, centre @ axes)
 
 
 def fit_axes(sample: Sparse, divisor: Array, centred: bool, rng: np.random.Generator) -> Axes:
     """The principal axes of sparse values that are no counts."""
-    columns = _strongest(moments(sample)[1] / divisor**2)
+    columns = _strongest(column_variances(sample) / divisor**2, _MOST_COLUMNS * _ROWS_PER_COLUMN)
     weights = (1 / divisor[columns]).astype(np.float32)
-    centre, _, axes = principal_axes(_weighted(sample, None, columns, weights), centred, rng)
+    centre, _, axes = _principal_axes(_blocks(sample, None, columns, weights), centred, rng)
     axes = np.ascontiguousarray(axes[:, :MOST_AXES], np.float32)
     return Axes(None, columns, weights, axes, centre @ axes)
 
 
-def moments(matrix: Sparse) -> tuple[Array, Array]:
-    """Each column's mean and variance."""
-    rows, values = matrix.shape[0], matrix.data.astype(float)
-    mean, square = (with_values(matrix, v).T @ np.ones(rows) / rows for v in (values, values**2))
+def column_variances(matrix: Sparse) -> Array:
+    return _moments(matrix, lambda block: [block.data])[1][0]
+
+
+def _moments(matrix: Sparse, entries: Callable[[Sparse], list[Array]]) -> tuple[Matrix, Matrix]:
+    """Each column's mean and variance, for each version of a block's `entries`."""
+
+    def sums(rows: slice) -> Array:
+        block = rows_of(matrix, rows)
+        versions, ones = np.array(entries(block), float), np.ones(len(block))
+        return np.array(
+            [[ones @ with_values(block, v) for v in p] for p in (versions, versions**2)]
+        )
+
+    mean, square = sum(parallel.stream(sums, row_blocks(matrix)), np.zeros(1)) / matrix.shape[0]
     return mean, np.maximum(square - mean**2, 0)
 
 
-def _strongest(variances: Array) -> Array:
-    count = np.clip(np.count_nonzero(variances), 1, _MOST_COLUMNS)
+def _strongest(variances: Array, rows: int) -> Array:
+    """Every column adds noise, so there are only as many as the rows can bear."""
+    most = np.clip(rows // _ROWS_PER_COLUMN, _FEWEST_COLUMNS, _MOST_COLUMNS)
+    count = np.clip(np.count_nonzero(variances), 1, most)
     return np.sort(np.argsort(-variances, kind="stable")[:count])
+
+
+def _blocks(matrix: Sparse, depth: float | None, columns: Array, weights: Array) -> list[Sparse]:
+    return parallel.each(
+        lambda rows: _weighted(rows_of(matrix, rows), depth, columns, weights), row_blocks(matrix)
+    )
 
 
 def _levelled(matrix: Sparse, depth: float) -> Sparse:
@@ -157,18 +178,17 @@ def _weighted(matrix: Sparse, depth: float | None, columns: Array, weights: Arra
     return with_values(matrix, values.astype(np.float32, copy=False))
 
 
-def principal_axes(
-    matrix: Sparse, centred: bool, rng: np.random.Generator
+def _principal_axes(
+    blocks: list[Sparse], centred: bool, rng: np.random.Generator
 ) -> tuple[Array, Array, Matrix]:
     """The mean, variances and axes, by subspace iteration (Halko, Martinsson and Tropp, 2011)."""
-    rows, width = matrix.shape
-    mean = moments(matrix)[0].astype(np.float32) * centred
-    spans, dense = row_blocks(matrix), matrix.nnz > _DENSE_SHARE * rows * width
-    views: list[Any] = [rows_of(matrix, span) for span in spans]
-    blocks = parallel.each(lambda view: view.toarray(), views) if dense else views
+    edges = np.cumsum([0, *(block.shape[0] for block in blocks)])
+    spans, rows, width = [*map(slice, edges[:-1], edges[1:])], int(edges[-1]), blocks[0].shape[1]
 
-    def each(product: Callable[[Any, slice], Matrix]) -> list[Matrix]:
+    def each(product: Callable[[Sparse, slice], Matrix]) -> list[Matrix]:
         return parallel.each(lambda pair: product(*pair), zip(blocks, spans, strict=True))
+
+    mean = np.sum(each(lambda block, _: block.sum(axis=0)), axis=0) * np.float32(centred / rows)
 
     def scores(axes: Matrix) -> Matrix:
         return np.concatenate(each(lambda block, _: block @ axes)) - mean @ axes

@@ -153,7 +153,7 @@ def prepare_sparse(matrix: Sparse, options: Options, rng: np.random.Generator) -
         )
     sample, divisor = counts.sample_rows(matrix, rng), np.ones(matrix.shape[1])
     if scale == "standard":
-        divisor = np.sqrt(counts.moments(sample)[1])
+        divisor = np.sqrt(counts.column_variances(sample))
     elif scale == "range":
         divisor = sparse.coo_array(sample.max(axis=0) - sample.min(axis=0)).toarray().ravel()
     axes = counts.fit_axes(sample, np.where(divisor > 0, divisor, 1), metric == "euclidean", rng)
