@@ -202,7 +202,7 @@ def _corrected_kinds(
             if len(levels) <= _CODE_LEVELS and not (levels % 1).any():
                 dated = screening.words(plan.table.columns[at].name)[-1] == "year"
                 kinds |= {} if dated else {at: "text"}
-    for at, column in texts.items():
+    for at, column in {} if plan.block else texts.items():
         if plan.kinds.get(at) == "text" and at not in plan.forced and column.levels:
             probes = column.codes[:: 1 + len(column.codes) // 300]
             seen = [column.levels[code] for code in probes if code >= 0]
