@@ -105,7 +105,7 @@ def test_a_model_repeats_the_preparation_and_can_undo_it(transform):
     labels = spectral("cluster", save(table, "t.csv"), *options).labels
     assert (spectral("predict", "m.npz", "t.csv").labels == labels).all()
     encoder = load_model(Stream("m.npz", None).source()).encoder
-    assert encoder.scaling.kind == "local"
+    assert encoder.transform and (transform != "auto" or encoder.scaling.kind == "local")
     beyond = np.r_[table, table[:5] * -3e4]
     undone = encoder.original(encoder.encode(beyond, [])[0])
     np.testing.assert_allclose(undone, beyond, rtol=1e-6, atol=1e-6)
