@@ -139,6 +139,15 @@ def test_whole_number_coordinates_are_a_table(unit, header):
         assert spectral("info", "points.csv", "--format", "json").json["kind"] == "table"
 
 
+@pytest.mark.parametrize("rounded_to_fives", [0, 0.3])
+def test_a_long_table_of_whole_numbers_is_a_table(rounded_to_fives):
+    rng = np.random.default_rng(0)
+    points = rng.normal(9000, 1000, (200_000, 2)).astype(int)
+    points = np.where(rng.random(points.shape) < rounded_to_fives, points // 5 * 5, points)
+    pd.DataFrame(points, columns=["east", "north"]).to_parquet("points.parquet")
+    assert spectral("info", "points.parquet", "--format", "json").json["kind"] == "table"
+
+
 def test_categories_that_share_their_levels_are_a_table():
     rng = np.random.default_rng(3)
     for levels, width in [(["yes", "no", "maybe"], 2), (list("ACDEFGHIKLMNPQRSTVWY"), 8)]:

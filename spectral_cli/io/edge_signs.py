@@ -23,6 +23,8 @@ _NARROW = 3  # columns: two ends and a weight
 _MOST_NUMBER_COLUMNS = 5  # with more, whole numbers in the first two are measurements
 _MANY_NAMES = 12  # more than the answers to a question in a survey
 _MOST_WEDGES = 100_000  # pairs of a node's neighbours that are tried
+_MARGIN = 1.1  # a long table makes smaller differences significant, whatever their cause
+_MOST_FIVES = 0.3  # by chance, a fifth of the numbers are multiples of five
 _LEAST_SHARED = 0.25  # of the names of one column, that the other has too
 _COORDINATE = re.compile(r"x\d+|(?i:[xyz]|lat(itude)?|lon(g|gitude)?|lng)")
 _TIME_WORDS = {"time", "timestamp", "date", "datetime", "ts"}
@@ -162,6 +164,9 @@ def _sign_in_words(
 
 
 def _sign_in_numbers(numbers: Array, ids: bool) -> str | None:
+    # People round to fives. Such numbers would look like the hubs of a network.
+    if (fives := numbers % 5 == 0).mean() > _MOST_FIVES and not fives.any(axis=1).all():
+        numbers = numbers[~fives.any(axis=1)]
     values, nodes = np.unique(numbers.ravel(), return_inverse=True)
     nodes = _distinct(nodes.reshape(-1, 2))
     fewer, more, shared = pairs.overlap(nodes)
@@ -176,7 +181,7 @@ def _sign_in_numbers(numbers: Array, ids: bool) -> str | None:
         and apart.all()
         and len(nodes) == len(numbers) > more
     )
-    if plain_list or _avoids_itself(apart) or _shares_peaks(values, nodes[apart > 0]):
+    if plain_list or _avoids_itself(apart) or _shares_peaks(nodes[apart > 0]):
         return "edges"
     return "edges" if _closes_triangles(nodes) else None
 
@@ -190,17 +195,17 @@ def _avoids_itself(apart: Array) -> bool:
     return _far_more(np.count_nonzero(apart == 1) / 2, 2.0 * np.count_nonzero(apart == 0))
 
 
-def _shares_peaks(values: Array, nodes: Labels) -> bool:
+def _shares_peaks(nodes: Labels) -> bool:
     """Whether a number that is commoner than the next ones in one column is so in the other too."""
     peaks = []
     for end in nodes.T:
-        counts = np.bincount(end, minlength=len(values))
+        counts = np.bincount(end, minlength=nodes.max(initial=0) + 1)
         beside = np.maximum(np.r_[0, counts[:-1]], np.r_[counts[1:], 0])
-        peaks.append(np.flatnonzero((counts > beside) & (values % 5 > 0)))  # people round to fives
+        peaks.append(np.flatnonzero(counts > beside))
     first, second = peaks
-    same = len(np.intersect1d(first, second))
     # A peak is never next to a peak, so the shifts start at 2.
-    return _far_more(same, np.mean([np.isin(first + by, second).sum() for by in (-3, -2, 2, 3)]))
+    same, *shifted = (np.isin(first + by, second).sum() for by in (0, -3, -2, 2, 3))
+    return _far_more(same, _MARGIN * sum(shifted) / len(shifted))
 
 
 def _closes_triangles(nodes: Labels) -> bool:
@@ -219,7 +224,7 @@ def _closes_triangles(nodes: Labels) -> bool:
         np.count_nonzero(keys.take(keys.searchsorted(some), mode="clip") == some)
         for some in (sought - 1, sought, sought + 1)
     )
-    return _far_more(float(closed), 1.1 * max(below, above))
+    return _far_more(float(closed), _MARGIN * max(below, above))
 
 
 def _far_more(count: float, usual: float) -> bool:
