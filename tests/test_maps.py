@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.datasets import load_digits
 from sklearn.manifold import trustworthiness
 from sklearn.model_selection import cross_val_score
@@ -81,6 +82,17 @@ def test_a_networks_islands_stay_near(few_steps):
     assert table.loc["far", "cluster"] == -1 and radii["far"] < 3 * radii[teams.index].max()
 
 
+def test_a_graph_of_very_many_components(few_steps):
+    path = sparse.diags_array([np.ones(299), np.ones(299)], offsets=[-1, 1])
+    weights = sparse.block_diag([path, *[np.array([[0, 1], [1, 0]])] * 900], format="csr")
+    places = layout.lay_out(weights, np.zeros(2100, int), np.random.default_rng(0))
+    first, second = weights.nonzero()
+    edges, chance = (
+        np.linalg.norm(places[first] - places[to], axis=1) for to in (second, second[::-1])
+    )
+    assert np.quantile(edges, 0.95) < np.median(chance) / 5
+
+
 @pytest.mark.parametrize("rows", [1, 2, 4])
 def test_a_map_of_very_few_rows(rows, few_steps):
     table = mapped(save(np.arange(2.0 * rows).reshape(rows, 2) ** 2), "-k", 1, "--columns", "1-2")
@@ -98,9 +110,9 @@ def test_characters_that_no_font_has_get_a_warning(few_steps):
     path = tickets(("refund \U00030000\U00030001", "пароль", "parcel"))
     assert "no installed font" in spectral("plot", path, "-k", 3, "-o", "plot.png").err
     assert "font" not in spectral("plot", path, "-k", 3, "-o", "plot.svg").err
+    # Only the second of the fonts that come with matplotlib has this Japanese letter.
     assert (
-        "font"
-        not in spectral("plot", tickets(("é", "пароль", "πακέτο")), "-k", 3, "-o", "p.png").err
+        "font" not in spectral("plot", tickets(("é", "пароль", "のの")), "-k", 3, "-o", "p.png").err
     )
 
 

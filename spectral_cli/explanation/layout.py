@@ -24,16 +24,16 @@ from spectral_cli.arrays import (
     with_values,
 )
 
-_COARSEST = 100  # nodes, at which contraction stops
-_MOST_DENSE = 1500  # nodes, for a dense eigensolver
-_LEAST_SHRINKAGE = 0.7  # a contraction that keeps more of the nodes than this is not worth a level
+_COARSEST = 100  # nodes with edges, at which contraction stops
+_LEAST_MERGED = 0.3  # of the nodes, for a contraction to be worth a level
 _RADIUS = 5.0  # of the first layout; the kernel's own length is 1
 _DRAWS = 48  # of neighbours for each node, which the steps take in turn
-_PUSHES = 10  # random pairs for each edge; with fewer, classes that touch stay mixed
+_PUSHES = 20  # random pairs for each edge; with fewer, classes that touch stay mixed
 _MOVES, _FEWEST_STEPS, _MOST_STEPS = 25_000_000, 40, 2500  # a step moves every node once
 _FIRST_RATE = 0.25  # a pull then brings a node half the way to a close neighbour
-_SOFTENING = 0.01  # added to d², so that a push stays finite
+_SOFTENING = 0.1  # added to d², so that a push stays finite
 _OUTLYING, _GATHERING, _GATHER_EVERY = 2, 0.2, 20  # in median radii; as a share; in steps
+_FAINTEST = 1e-20  # of the heaviest edge; a lighter one could vanish in float32
 _BLOCK = 1 << 14  # nodes whose temporary arrays fit in the cache
 
 
@@ -58,15 +58,17 @@ def between(ties: Sparse, places: Matrix) -> Matrix:
 
 def _laid_out(weights: Sparse, labels: Labels, rng: np.random.Generator, steps: int) -> Matrix:
     """2 × nodes."""
-    nodes = len(labels)
-    groups = _groups(weights, labels) if nodes > _COARSEST else np.arange(nodes)
-    if nodes > _COARSEST and groups.max() > _LEAST_SHRINKAGE * nodes:
-        labels = np.zeros(nodes, int)  # the clusters are down to a node each
-        groups = _groups(weights, labels)
-    count = int(groups.max()) + 1
-    if count > _LEAST_SHRINKAGE * nodes:
-        start = _spectral_start(weights, rng)
+    nodes, linked = len(labels), np.flatnonzero(weights.diagonal() == 0)
+    if len(linked) <= _COARSEST:
+        start = rng.standard_normal((2, nodes), np.float32) * np.float32(_RADIUS)
+        if len(linked) > 3:
+            start[:, linked] = _eigenvectors(weights[linked][:, linked].toarray())
     else:
+        groups = _groups(weights, labels)
+        if nodes - groups.max() < _LEAST_MERGED * len(linked):
+            labels = np.zeros(nodes, int)  # the clusters are down to about a node each
+            groups = _groups(weights, labels)
+        count = int(groups.max()) + 1
         merging, inherited = membership(groups, count), np.zeros(count, labels.dtype)
         inherited[groups] = labels
         coarse = _without_loops((merging.T.tocsr() @ weights @ merging).tocsr())
@@ -78,7 +80,7 @@ def _laid_out(weights: Sparse, labels: Labels, rng: np.random.Generator, steps: 
 
 def _without_loops(weights: Sparse) -> Sparse:
     """Only a node with no edge keeps a loop, so that every node has some neighbour to draw."""
-    values = weights.data / weights.data.max(initial=1e-300)
+    values = (weights.data / (weights.data.max(initial=0) or 1)).clip(_FAINTEST)
     values[entry_rows(weights) == weights.indices] = 0
     others = with_values(weights, values.astype(np.float32))
     return (others + sparse.diags_array((row_sums(others) == 0).astype(np.float32))).tocsr()
@@ -101,15 +103,13 @@ def _groups(weights: Sparse, labels: Labels) -> Labels:
     return csgraph.connected_components(links, connection="weak")[1]
 
 
-def _spectral_start(weights: Sparse, rng: np.random.Generator) -> Matrix:
-    nodes = weights.shape[0]
-    if not 3 < nodes <= _MOST_DENSE:  # too few for eigenvectors, or a great many components
-        return rng.standard_normal((2, nodes), np.float32) * np.float32(_RADIUS)
+def _eigenvectors(weights: Matrix) -> Matrix:
+    """2 × nodes: Belkin and Niyogi's Laplacian eigenmap."""
     # Weak edges between all nodes keep the components from taking an eigenvector each.
-    dense = weights.toarray().astype(float) + weights.sum() / nodes**2 / 100
+    dense = weights.astype(float) + weights.mean() / 100
     roots = np.sqrt(dense.sum(axis=1))
     vectors = top_eigenvectors(dense / roots / roots[:, None], 3)[1][:, 1:].T / roots
-    return (_RADIUS * vectors / vectors.std(axis=1, keepdims=True)).astype(np.float32)
+    return _RADIUS * vectors / vectors.std(axis=1, keepdims=True)
 
 
 def _drawn_neighbours(weights: Sparse, draws: int, rng: np.random.Generator) -> Array:
