@@ -117,6 +117,15 @@ def test_a_bad_line_of_json_is_named(line):
     assert message.startswith("Error: t.jsonl, line 4: ") and message.count("\n") == 1
 
 
+def test_pythons_nan_is_missing_and_a_comment_is_no_table():
+    text = as_lines({"x": x, "y": y} for x, y in [(np.nan, 1), *POINTS[:, :2].tolist()])
+    labels = spectral("cluster", write("t.jsonl", text), "-k", 2).labels
+    assert np.flatnonzero(labels < 0).tolist() == [0]
+    infinite = write("t.jsonl", text.replace("NaN", "-Infinity"))
+    assert "is not a finite number" in refusal("cluster", infinite)
+    assert "t.jsonl, line 1: " in refusal("cluster", write("t.jsonl", "# by hand\n" + text))
+
+
 def test_predict_answers_json_lines_as_they_arrive():
     records = [{"x": x, "y": y} for x, y in blobs()[0].tolist()]
     spectral("cluster", write("t.jsonl", as_lines(records)), "-k", 3, "--save-model", "m.npz")

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
+from spectral_cli import resources
 from spectral_cli.errors import InputError
 from spectral_cli.io import arrow, cells, cutting, layout, records
 from spectral_cli.io.blocks import Block, Column, Request, assemble, unique_names
@@ -25,6 +26,7 @@ HEAD_LINES = 16
 _HEAD_BYTES, _MOST_HEAD_BYTES = 1 << 16, 16 << 20
 _MOST_RESERVED_BYTES = 1 << 30
 _WIDE_COLUMNS = 10_000
+_NUMBER_COLUMN_BYTES, _TEXT_COLUMN_BYTES = 6_000, 20_000  # that Arrow's parser takes for each
 
 
 def read_opening(
@@ -115,6 +117,11 @@ class TextPart:
         if not data:
             return pa.Table.from_batches([], pa.schema(types))
         names = list(map(str, range(len(self.form.names))))
+        resources.require(
+            len(numbers) * _NUMBER_COLUMN_BYTES + len(texts) * _TEXT_COLUMN_BYTES,
+            f"Reading {len(types):,} columns of {self.span.source.name}",
+            "Save the table as .npy, or raise --memory.",
+        )
         missing = sorted(cells.MISSING)
         if len(numbers) > _WIDE_COLUMNS:  # Arrow builds a search tree of them for each column
             missing = [word for word in missing if word.encode() in data]

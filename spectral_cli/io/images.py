@@ -120,7 +120,8 @@ def encode_image(
 ) -> tuple[bytes, list[str]]:
     """The file's bytes, and a warning if they do not hold exactly these colours."""
     kind, pillow, alpha, encoded = image_format(path), _pillow(), picture.alpha, io.BytesIO()
-    if alpha is None and len(palette) <= 256 and kind in _PALETTE_FORMATS:
+    animated_png = kind == "PNG" and len(labels) > 1  # older Pillows fail on one with a palette
+    if alpha is None and len(palette) <= 256 and kind in _PALETTE_FORMATS and not animated_png:
         frames = [pillow.fromarray(frame.astype(np.uint8)) for frame in labels]
         for frame in frames:
             frame.putpalette(palette.tobytes())

@@ -1,6 +1,7 @@
 """Reading JSON Lines: an object on each line, whose keys are the columns."""
 
 import codecs
+import contextlib
 import functools
 import itertools
 import json
@@ -24,17 +25,34 @@ class _Lines:
     span: cutting.Span
 
     def read(self, schema: Any = None) -> Any:
-        data = self.span.read().removeprefix(codecs.BOM_UTF8)
         try:
-            table = arrow_json.read_json(
-                pa.BufferReader(data),
-                arrow_json.ReadOptions(use_threads=False, block_size=len(data) + 1),
-                arrow_json.ParseOptions(explicit_schema=schema),
+            with contextlib.suppress(pa.ArrowInvalid):
+                return _parse(self.span.read().removeprefix(codecs.BOM_UTF8), schema)
+            return _parse(
+                "\n".join(itertools.starmap(self._tidied, self._numbered())).encode(), schema
             )
-            table.validate(full=True)  # the parser lets any bytes through as text
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError, UnicodeError) as error:
-            raise self._malformed(error) from error
-        return table
+            problem, _, row = str(error).removeprefix("JSON parse error: ").partition(" in row ")
+            place = self.place(int(row)) if row.isdecimal() else self.span.source.name
+            raise InputError(
+                f"{place}: {problem}. A key holds one type of value, and comes once on a line."
+            ) from error
+
+    def _tidied(self, at: int, line: str) -> str:
+        """The line with null for Python's NaN, or an error if it is no object."""
+        constants: list[str] = []
+        try:
+            value = json.loads(line := line.strip("\ufeff \t\r\n"), parse_constant=constants.append)
+        except (ValueError, RecursionError):
+            value = None
+        if not isinstance(value, dict):
+            raise InputError(
+                f"{self.span.place(at)}: {quoted(line)} is not one whole JSON object, "
+                "as each line of JSON Lines is."
+            )
+        if infinite := set(constants) - {"NaN"}:
+            raise InputError(f"{self.span.place(at)}: {min(infinite)} is not a finite number.")
+        return json.dumps(value) if constants else line
 
     def schema(self) -> Any:
         return pa.schema(list(_dates_as_text(pa.struct(list(self.read().schema)))))
@@ -46,23 +64,15 @@ class _Lines:
     def place(self, row: int) -> str:
         return self.span.place(next(itertools.islice(self._numbered(), row, None), (0,))[0])
 
-    def _malformed(self, error: Exception) -> InputError:
-        for at, line in self._numbered():
-            if not _is_object(line):
-                return InputError(
-                    f"{self.span.place(at)}: {quoted(line.strip())} is not one whole JSON object, "
-                    "as each line of JSON Lines is."
-                )
-        problem, _, row = str(error).removeprefix("JSON parse error: ").partition(" in row ")
-        place = self.place(int(row)) if row.isdecimal() else self.span.source.name
-        return InputError(f"{place}: {problem}. A key needs one type of value, and one to a line.")
 
-
-def _is_object(line: str) -> bool:
-    try:
-        return isinstance(json.loads(line.lstrip("\ufeff")), dict)
-    except (ValueError, RecursionError):
-        return False
+def _parse(data: bytes, schema: Any) -> Any:
+    table = arrow_json.read_json(
+        pa.BufferReader(data),
+        arrow_json.ReadOptions(use_threads=False, block_size=len(data) + 1),
+        arrow_json.ParseOptions(explicit_schema=schema),
+    )
+    table.validate(full=True)  # the parser may let any bytes through as text
+    return table
 
 
 def _dates_as_text(kind: Any) -> Any:

@@ -39,7 +39,7 @@ class _File:
             )
         except MemoryError:
             raise
-        except (pa.ArrowException, OSError) as error:
+        except (pa.ArrowException, OSError, UnicodeError) as error:
             self.source.check_unchanged()
             detail = " ".join(str(error).split())
             raise InputError(
@@ -52,6 +52,7 @@ class _File:
         with self.opened() as file:
             for batch in file.iter_batches(rows, groups, names, use_threads=False):
                 self.source.check_unchanged()
+                batch.validate(full=True)  # the reader lets any bytes through as text
                 yield batch
 
 
@@ -62,6 +63,7 @@ class ParquetPart:
     stored: Stored
     row_groups: list[int]
     start: int
+    stop: int
     rows_per_block: int
     metadata: dict[bytes, bytes] | None
 
@@ -74,6 +76,10 @@ class ParquetPart:
         ):
             yield functools.partial(self._load, request, batch, start)
             start += batch.num_rows
+        if start != self.stop:
+            raise InputError(
+                f"{self.file.source.name} is a damaged Parquet file: rows are missing."
+            )
 
     def _load(self, request: Request, batch: Any, start: int) -> Block:
         table, fields = pa.Table.from_batches([batch]), self.fields
@@ -114,7 +120,9 @@ def parquet_table(source: Source) -> tuple[list[Column], list[ParquetPart], Any]
         groups.append(group)
         rows += metadata.row_group(group).num_rows
         if rows >= step or (rows and group == metadata.num_row_groups - 1):
-            parts.append(ParquetPart(file, fields, stored, groups, start, step, notes))
+            parts.append(
+                ParquetPart(file, fields, stored, groups, start, start + rows, step, notes)
+            )
             groups, start, rows = [], start + rows, 0
     return columns, parts if fields else [], schema
 

@@ -21,7 +21,6 @@ import pyarrow as pa
 
 from spectral_cli.errors import InputError
 from spectral_cli.io.folders import Partition, PartPath
-from spectral_cli.io.folders import expand as expand
 from spectral_cli.resources import budget
 
 CHUNK_BYTES = 4 << 20
@@ -41,7 +40,7 @@ _BINARY_FORMATS = {
 }
 _TEXT_FORMATS = {
     "mtx": rb"%%Matrix",
-    "jsonl": rb'(\xef\xbb\xbf)?\s*\{\s*(}|"[^"]*"\s*:)',
+    "jsonl": rb'(\xef\xbb\xbf)?\s*((#|//|```).*\n\s*)*\{\s*(}|"[^"]*"\s*:)',
     "json": rb'(\xef\xbb\xbf)?\s*\[\s*\{\s*"',
 }
 
