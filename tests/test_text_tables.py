@@ -206,6 +206,16 @@ def test_one_column_of_decimal_commas_is_not_split(above):
     np.testing.assert_allclose(np.diff(np.load("read.npz")["features"].T), np.diff(NUMBERS.T[:1]))
 
 
+@pytest.mark.parametrize("more", ["", " again"])
+def test_a_column_of_sentences_is_not_split_at_its_spaces(more):
+    notes = [f"why is parcel {n % 6} late{more * (n % 6)}" for n in range(24)]
+    path = write("notes.csv", "\n".join(["note", *notes]))
+    result = spectral(
+        "cluster", path, "-k", 1, "--input-kind", "table", "--categorical", 1, "--append"
+    )
+    assert list(result.table["note"]) == notes
+
+
 @pytest.mark.parametrize("cell", ["1,655", "1.655", "3,8"])
 def test_a_mark_that_first_appears_far_down_is_not_guessed(cell):
     rows = [[str(n % 97), str(n % 13)] for n in range(400)]

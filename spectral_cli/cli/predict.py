@@ -66,9 +66,9 @@ def main(job: "Job", model: str, append: bool, confidence: bool, scheduler: str 
     def write() -> None:
         with progress.step("Labelling"):
             write_table(job.output, tables, **(text_style(table, job.output) if append else {}))
-        job.warn(
-            [f"{counted(tally.skipped, 'row')} with missing values skipped."] * (tally.skipped > 0)
-        )
+        if tally.skipped:
+            lack = "no counts" if fitted.encoder.counts else "missing values"
+            job.warn([f"{counted(tally.skipped, 'row')} with {lack} skipped."])
 
     def summarise() -> summary.Summary:
         counts = vars(tally) | {

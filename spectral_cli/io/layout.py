@@ -3,20 +3,16 @@
 import codecs
 import itertools
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from spectral_cli.errors import InputError, quoted
-from spectral_cli.io import vectors
-from spectral_cli.io.blocks import MOST_COLUMNS, check_width
-from spectral_cli.io.cells import WHICH_MARK, is_number_like, is_word, kind_of, mostly_numbers
+from spectral_cli.io import marks, vectors
+from spectral_cli.io.cells import is_number_like, is_word, kind_of, mostly_numbers
 from spectral_cli.io.records import Record, is_filler, ragged, records, text_lines
 from spectral_cli.options import FileOptions
 
-DELIMITERS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
 EDGE_HEADERS = {("source", "target"), ("from", "to"), ("src", "dst"), ("node1", "node2")}
-_MOST_ROWS, _MOST_CELLS = 300, 6000
 
 
 class NoRows(InputError):
@@ -41,7 +37,7 @@ class Layout:
     line_end: str = "\n"
 
     def describe(self) -> str:
-        facts = [f"{DELIMITERS.get(self.delimiter, repr(self.delimiter))}-separated"]
+        facts = [f"{marks.DELIMITERS.get(self.delimiter, repr(self.delimiter))}-separated"]
         facts += ["decimal comma"] * (self.decimal == ",")
         facts.append("header" if self.header else "no header")
         facts += [f"table starts on line {self.lines_above + 1}"] * (self.lines_above > 0)
@@ -54,13 +50,13 @@ def detect(head: bytes, name: str, options: FileOptions) -> Layout:
     skipped = options.skip_rows
     declared = re.fullmatch(r"sep=(.)\s*", lines[skipped]) if skipped < len(lines) else None
     visible = [""] * (skipped + bool(declared)) + lines[skipped + bool(declared) :]
-    _check_widths(visible, name)
-    delimiter = options.delimiter or (declared[1] if declared else _delimiter(visible))
-    rows = _first_records(visible, delimiter)
+    marks.check_widths(visible, name)
+    delimiter = options.delimiter or (declared[1] if declared else marks.find_delimiter(visible))
+    rows = marks.first_records(visible, delimiter)
     if not rows:
         raise NoRows(f"{name} has no rows.")
     rows = _with_hashed_ids(rows, visible, delimiter)
-    width = _usual_width(rows)
+    width = marks.usual_width(rows)
     rows = _below_titles(rows, width, name)
     first, below = rows[0], [row.cells for row in rows[1:] if len(row.cells) == width]
     columns = [list(column) for column in zip(*below, strict=True)] or [[] for _ in range(width)]
@@ -85,7 +81,7 @@ def detect(head: bytes, name: str, options: FileOptions) -> Layout:
     numeric = [kind == "number" for kind in kinds]
     figures = [c.strip() for column in itertools.compress(columns, numeric) for c in column]
     decimal, doubtful = (
-        (options.decimal, "") if options.decimal else _decimal(figures, delimiter, name)
+        (options.decimal, "") if options.decimal else marks.find_decimal(figures, delimiter, name)
     )
     ending = lines[first.end_line - 1]
     return Layout(
@@ -105,24 +101,15 @@ def detect(head: bytes, name: str, options: FileOptions) -> Layout:
     )
 
 
-def _check_widths(lines: list[str], name: str) -> None:
-    """Counts separators, as cutting an enormous line into cells would take long."""
-    for line in lines:
-        if len(line) > MOST_COLUMNS:
-            bare = re.sub(r'"[^"]*"', "x", line)
-            counts = [bare.count(delimiter) + 1 for delimiter in DELIMITERS if delimiter != " "]
-            check_width(max(*counts, len(bare.split(maxsplit=MOST_COLUMNS))), name)
-
-
 def _with_hashed_ids(rows: list[Record], lines: list[str], delimiter: str) -> list[Record]:
     """The rows, with those below the first that look like comments and yet fit the table."""
-    first, width = rows[0].first_line, _usual_width(rows)
+    first, width = rows[0].first_line, marks.usual_width(rows)
     if not any(line.startswith("#") for line in lines[first:]):
         return rows
     below = [row.cells for row in rows[1:] if len(row.cells) == width]
     kinds = [kind_of(column) for column in zip(*below, strict=True)]
     kinds = kinds or ["text"] + ["number"] * (width - 1)
-    return _first_records([""] * first + lines[first:], delimiter, kinds)
+    return marks.first_records([""] * first + lines[first:], delimiter, kinds)
 
 
 def _is_hashed_row(line: str, delimiter: str, kinds: Sequence[str]) -> bool:
@@ -142,49 +129,12 @@ def _refuse_split_vectors(rows: list[list[str]], name: str) -> None:
             )
 
 
-def _first_records(lines: list[str], delimiter: str, kinds: Sequence[str] = ()) -> list[Record]:
-    rows, cells = [], 0
-    for row in records(lines, delimiter, kinds):
-        rows.append(row)
-        cells += len(row.cells)
-        if len(rows) >= _MOST_ROWS or (cells > _MOST_CELLS and len(rows) >= 8):
-            break
-    return rows
-
-
-def _usual_width(rows: list[Record]) -> int:
-    return Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
-
-
-def _delimiter(lines: list[str]) -> str:
-    """The separator that leaves nothing but numbers; else the one that gives rows of one width
-    from highest up, so that the header counts; else the one that gives the most numbers."""
-    opening = "".join(lines[:_MOST_ROWS])
-    if all(vectors.written_length(line) > 1 for line in lines[-2:] or [""]):
-        return "\t"  # any that does not cut the vectors up
-    scores = {}
-    for delimiter in DELIMITERS:
-        if delimiter not in opening or not (rows := _first_records(lines, delimiter)):
-            continue
-        if (width := _usual_width(rows)) > 1:
-            runs = itertools.groupby(rows, lambda row: len(row.cells) == width)
-            even = max((list(run) for fits, run in runs if fits), key=len)
-            cells = [cell.strip() for row in even[-5:] for cell in row.cells[:100]]
-            figures = [c for c in cells if is_number_like(c) or vectors.written_length(c)]
-            share = sum(map(len, figures)) / max(1, sum(map(len, cells)))
-            scores[delimiter] = (len(figures) == len(cells), -even[0].first_line, share)
-    # Spaces are inside names and dates, unless only they leave nothing but numbers.
-    if len(scores) > 1 and [mark for mark, score in scores.items() if score[0]] != [" "]:
-        scores.pop(" ", None)
-    return max(scores, key=scores.__getitem__, default=",")
-
-
 def _below_titles(rows: list[Record], width: int, name: str) -> list[Record]:
     def filled(row: Record) -> int:
         return sum(bool(cell.strip()) for cell in row.cells)
 
     def words(row: Record) -> int:
-        return sum(map(is_word, row.cells[:_MOST_CELLS]))
+        return sum(map(is_word, row.cells[: marks.MOST_CELLS]))
 
     for number, (row, following) in enumerate(itertools.pairwise(rows)):
         later = rows[number + 2 : number + 12]
@@ -298,26 +248,3 @@ def _commented_names(above: list[str], delimiter: str, width: int) -> list[str]:
             if len(row.cells) == width and all(map(is_word, row.cells)):
                 return row.cells
     return [""] * width
-
-
-def _decimal(figures: list[str], delimiter: str, name: str) -> tuple[str, str]:
-    """The decimal mark; and if no cell shows it, the marks that will be in doubt further down."""
-    votes: Counter[str] = Counter()
-    doubtful = {}
-    for cell in figures:
-        if votes.total() > _MOST_CELLS:
-            break
-        if found := re.findall(r"[.,]", cell):
-            if re.fullmatch(r"\D*[1-9]\d{0,2}[.,]\d{3}\D*", cell):
-                doubtful[found[0]] = cell
-            elif found.count(found[-1]) == 1:
-                votes[found[-1]] += 1
-            else:
-                votes["." if found[-1] == "," else ","] += 1
-    if votes:
-        return votes.most_common(1)[0][0], ""
-    # 1.234 is an ordinary number, except where semicolons suggest that points group thousands.
-    marks = ",." if delimiter == ";" else ","
-    for cell in filter(None, map(doubtful.get, marks)):
-        raise InputError(f"{name}: {quoted(cell)} {WHICH_MARK}")
-    return ".", marks
