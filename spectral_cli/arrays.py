@@ -71,6 +71,17 @@ def with_values(matrix: Sparse, values: Array) -> Sparse:
     return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
+def both_ways(positions: Array, values: Matrix) -> tuple[Sparse, Array, Array]:
+    """The pattern of edges named by either end, and each edge's value from i and from j."""
+    order = positions.argsort(axis=1)
+    columns, values = (np.take_along_axis(part, order, axis=1) for part in (positions, values))
+    one_way = from_rows(columns, values, len(positions))
+    # One sum of a real and an imaginary matrix lines the two directions up.
+    mirrored = one_way.T.tocsr()
+    pattern = one_way + with_values(mirrored, 1j * mirrored.data)
+    return pattern, pattern.data.real, pattern.data.imag
+
+
 def row_sums(matrix: Sparse) -> Array:
     return (matrix @ np.ones(matrix.shape[1], matrix.dtype)).astype(np.float64, copy=False)
 

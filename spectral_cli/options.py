@@ -83,6 +83,11 @@ class Options:
     seed: int | None = None
     given: frozenset[str] = frozenset()  # the fields that the command line set
 
+    @property
+    def cap(self) -> int | None:
+        """The most clusters that the default method may choose. A stage file sets no limit."""
+        return self.embed.max_k if "max_k" in self.given else None
+
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")

@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from spectral_cli import parallel
-from spectral_cli.arrays import Array, Labels, Matrix
+from spectral_cli.arrays import Array, Labels, Matrix, squared_norms
 
 COVARIANCES = ("spherical", "diagonal", "tied", "full")
 _RIDGE = 1e-6  # of the mean variance, which keeps the fit independent of the unit
@@ -19,6 +20,10 @@ class Mixture:
     whiteners: Array  # k × d × d, or k × d if diagonal: (x − mean) · whitener is standard normal
     axes: Matrix | None = None  # onto which the points are projected first
 
+    @cached_property
+    def _tied(self) -> bool:
+        return bool(self.whiteners.ndim == 3 and (self.whiteners == self.whiteners[0]).all())
+
     def log_joint(self, points: Matrix) -> Matrix:
         """k × rows of log(share · density)."""
         k, width = self.means.shape
@@ -28,6 +33,10 @@ class Mixture:
         constants = (
             np.log(self.shares) + np.log(scales).sum(axis=1) - width * math.log(math.tau) / 2
         )
+        if self._tied:  # one projection serves all the components
+            white, centres = ((p - self.means[0]) @ self.whiteners[0] for p in (points, self.means))
+            constants -= squared_norms(centres) / 2
+            return constants[:, None] + centres @ white.T - squared_norms(white) / 2
         columns = np.vstack([points.T, np.ones(len(points))])
         if diagonal:
             white = (columns[:-1] - self.means[:, :, None]) * scales[:, :, None]
@@ -38,7 +47,7 @@ class Mixture:
         return constants[:, None] - np.einsum("kdn,kdn->kn", white, white) / 2
 
     def _blocks(self) -> int:
-        return max(256, 2**17 // self.means.size)
+        return max(256, 2**17 // (sum(self.means.shape) if self._tied else self.means.size))
 
     def label(self, points: Matrix) -> Labels:
         def best(rows: slice) -> Labels:
@@ -121,16 +130,19 @@ def _maximise(
         spread *= np.sqrt(weights[component, rows])[:, None]
         return np.einsum("ij,ij->j", spread, spread) if diagonal else spread.T @ spread
 
-    apply = parallel.each if points.size > 50_000 else map
-    scatter = np.array(list(apply(scatter_of, range(len(counts)))))
-    pooled = scatter.sum(axis=0) / len(points)
-    variances = pooled if diagonal else pooled.diagonal()
-    ridge = _RIDGE * (variances.mean() or points.var() or 1)
-    shape = (-1, *[1] * pooled.ndim)
-    fitted = (scatter + prior * pooled) / (counts + prior).reshape(shape)
     if covariance == "tied":
-        fitted[:] = pooled
-    elif covariance == "spherical":
+        offsets, centres = points - points.mean(axis=0), means - points.mean(axis=0)
+        fitted = (offsets.T @ offsets - centres.T * counts @ centres)[None] / len(points)
+        pooled = fitted[0]
+    else:
+        apply = parallel.each if points.size > 50_000 else map
+        scatter = np.array(list(apply(scatter_of, range(len(counts)))))
+        pooled = scatter.sum(axis=0) / len(points)
+        fitted = (scatter + prior * pooled) / (counts + prior).reshape(-1, *[1] * pooled.ndim)
+    variances = (pooled if diagonal else pooled.diagonal()).clip(0)
+    # The second term covers the rounding of the difference above, where clusters lie far apart.
+    ridge = max(_RIDGE * variances.mean(), 1e-13 * means.var(axis=0).sum()) or _RIDGE
+    if covariance == "spherical":
         fitted[:] = fitted.mean(axis=1, keepdims=True)
     if diagonal:
         spreads = np.sqrt(fitted + ridge)
@@ -140,4 +152,5 @@ def _maximise(
         spreads = np.diagonal(roots, axis1=1, axis2=2)
         whiteners = np.linalg.inv(roots).transpose(0, 2, 1).copy()
     collapsed = (spreads**2 < 2 * ridge + 1e-4 * variances).any()
+    whiteners = np.broadcast_to(whiteners, (len(counts), *whiteners.shape[1:]))
     return Mixture(counts / counts.sum(), means, whiteners), bool(collapsed)

@@ -26,12 +26,12 @@ if TYPE_CHECKING:
     groups.RESOURCES,
 )
 def main(job: "Job", k: int | None) -> None:
-    """Find the graph's first eigenvectors, and save them.
+    """Find the graph's first eigenvectors and its tree of clusters, and save them.
 
       spectral embed points.graph.npz -o points.embed.npz
       spectral embed points.csv --max-k 5 -o coordinates.csv
 
-    INPUT is a table, a network or a graph file.
+    INPUT is a table, a network or a graph file. From the saved file, cluster is quick at any k.
     """
     from spectral_cli.io.writers import names_a_table, write_table
     from spectral_cli.report import summary

@@ -41,7 +41,7 @@ def output(text: str) -> click.Option:
 INPUT_KIND = option(
     "--input-kind",
     ("table", "edges", "bipartite", "affinity", "correlation", "distances"),
-    "Default: a table; a source,target header means edges.",
+    "Default: a table, unless it is plainly an edge list.",
 )
 TEXT = [
     option(
@@ -136,14 +136,19 @@ EMBEDDING: Group = (
         option(
             "--regularize",
             values.TAU,
-            "Added to each degree. Default: for networks and categories.",
+            "Added to each degree. Default: only for a network's eigenvectors.",
         ),
-        option("--max-k", values.COUNT, "The most clusters to allow for. Default: -k, else 20."),
+        option(
+            "--max-k",
+            values.COUNT,
+            "The most clusters to choose. Default: no limit; 20 for the textbook methods.",
+        ),
         option("--tol", values.POSITIVE, "The error allowed in an eigenvalue. Default: 1e-5."),
     ],
 )
 
 K = option("-k", values.K, "The number of clusters. Default: auto.")
+KS = option("-k", values.KS, "The number of clusters, or several, as 3,5 or 2..8. Default: auto.")
 METHOD = option("--method", METHODS, "Default: spectral.", default="spectral")
 ESTIMATOR = several("--estimator", (*ESTIMATORS, "all"), "How to choose k; repeatable")
 FITTING = [

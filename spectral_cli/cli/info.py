@@ -33,11 +33,14 @@ def main(job: "Job") -> None:
     source, result = job.sources[0], {}
     if source.format == "npz" and "meta" in (archive := Archive(source)):
         meta = envelope.read_meta(archive, tuple(envelope.KINDS))
-        result = {key: value for key, value in meta.items() if key not in ("stages", "model")}
+        result = {
+            key: value for key, value in meta.items() if key not in ("stages", "model", "cache")
+        }
         if meta["kind"] == "model":
             result |= summary.of_model(source.name, model_files.model_in(archive))
     if "model" not in result:
         run = job.open()
+        _ = run.resumed and run.graph  # an old file's graph may have to be built again
         result = {"kind": run.data.facts.kind} | result | summary.of_stages(run)
         result |= {} if run.built_graph else {"cost": summary.of_cost(run)}
     job.finish(

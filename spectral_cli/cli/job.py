@@ -101,6 +101,7 @@ class Job(contextlib.ExitStack):
 
         run = open_run(self.sources, self.options, self.remote)
         self.warn(run.data.warnings)
+        run.warn = self.warn
         return run
 
     def warn(self, messages: Iterable[str]) -> None:

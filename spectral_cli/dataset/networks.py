@@ -5,7 +5,7 @@ import numpy as np
 from spectral_cli import progress
 from spectral_cli.dataset.dataset import Dataset, Facts, Fitted, Reader
 from spectral_cli.errors import InputError, UsageError
-from spectral_cli.graph.build import distance_graph, given_graph
+from spectral_cli.graph.build import given_graph
 from spectral_cli.graph.graph import Graph
 from spectral_cli.io import arrow
 from spectral_cli.io.blocks import Block, HeldPart, Request, Texts
@@ -13,6 +13,7 @@ from spectral_cli.io.edge_signs import TABLE_ONLY
 from spectral_cli.io.labels import Coded
 from spectral_cli.io.network import AS_DISTANCES, Network
 from spectral_cli.io.scan import Scan
+from spectral_cli.method.routes import distance_graph
 from spectral_cli.options import Options, flag, names_of
 
 

@@ -8,12 +8,12 @@ from spectral_cli.embedding.spectrum import Embedding
 from spectral_cli.geometry.lloyd import means
 from spectral_cli.graph import topology
 from spectral_cli.graph.graph import Graph
-from spectral_cli.method.merging import group_components
+from spectral_cli.graph.parts import group_components
 
 
 def round_embedding(graph: Graph, embedding: Embedding, k: int, assign: str, seed: int) -> Labels:
     vectors, mass = embedding.spectrum.vectors[:, :k], graph.mass
-    component = topology.components(graph.weights[embedding.preferred], mass)
+    component = topology.components(graph.main, mass)
     sizes = np.bincount(component, mass)
     points = graph.landmarks.points if graph.landmarks else None
     # Regularisation exists so that a few small components do not take the place of communities.

@@ -3,12 +3,27 @@
 import numpy as np
 from scipy import linalg
 
-from spectral_cli.arrays import Array, Labels, Matrix, compact, membership, squared_norms, unit_rows
+from spectral_cli.arrays import (
+    Array,
+    Labels,
+    Matrix,
+    compact,
+    membership,
+    squared_norms,
+    top_eigenvectors,
+    unit_rows,
+)
 from spectral_cli.baselines.centres import k_centres
 from spectral_cli.geometry.lloyd import lloyd, means
 from spectral_cli.geometry.nearest import Search
 
 _FITTED_ROWS = 50_000
+
+
+def leading_vectors(weights: Matrix, count: int) -> Matrix:
+    """The first eigenvectors of a small dense graph's symmetric Laplacian."""
+    scale = np.maximum(weights.sum(axis=1), 1e-30) ** -0.5
+    return top_eigenvectors(weights * scale * scale[:, None], count)[1]
 
 
 def qr_rotation(vectors: Matrix) -> Matrix:
@@ -62,7 +77,7 @@ def fiedler_sign(vectors: Matrix) -> Labels:
     return (vectors[:, 1] > 1e-12 * np.abs(vectors[:, 1]).max()).astype(int)
 
 
-def exactly(labels: Labels, k: int, points: Matrix) -> Labels:
+def split_until(labels: Labels, k: int, points: Matrix) -> Labels:
     """Split the most scattered clusters along their main axes until there are k, if possible."""
     labels = compact(labels)
     while (count := int(labels.max()) + 1) < k:
@@ -91,4 +106,4 @@ def round_vectors(
         labels = k_centres(unit_rows(vectors) if normalise else vectors, k, 10, rng).labels
     else:
         labels = qr_then_lloyd(vectors, mass)
-    return exactly(labels, k, vectors)
+    return split_until(labels, k, vectors)

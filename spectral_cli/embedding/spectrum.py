@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from spectral_cli import parallel
 from spectral_cli.arrays import (
     Array,
     Matrix,
@@ -35,54 +34,25 @@ class Embedding:
     laplacian: str
     tau: float
     max_k: int
-    spectra: dict[str, Spectrum]  # of each of the graph's weightings
-    preferred: str
-
-    @property
-    def spectrum(self) -> Spectrum:
-        return self.spectra[self.preferred]
-
-    def rising(self, weighting: str) -> Array:
-        """The eigenvalues as distances from the first, whichever matrix they belong to."""
-        values = self.spectra[weighting].values
-        return np.abs(values - values[0])
+    spectrum: Spectrum
 
 
 def embed(graph: Graph, options: EmbedOptions, max_k: int, with_gap: bool, seed: int) -> Embedding:
-    """`max_k` eigenpairs of each weighting and, `with_gap`, one more to show the gap after them."""
+    """`max_k` eigenpairs and, `with_gap`, one more to show the gap after them."""
     dimension = topology.dimension(graph.main)
-    tau = regularisation(graph) if options.regularize is None else options.regularize
+    tau = _regularisation(graph, dimension) if options.regularize is None else options.regularize
     counts = [max_k, max_k + 1] if with_gap else [max_k]
-    if graph.automatic and options == EmbedOptions(max_k=options.max_k):
-        counts = counts[-1:]  # its labels do not come from these very vectors
-
-    def solve(weights: Sparse) -> Spectrum:
-        return spectrum(weights, options.laplacian, tau, counts, options.tol, dimension, seed)
-
-    spectra = dict(zip(graph.weights, parallel.each(solve, graph.weights.values()), strict=True))
-    steps = {name: log_steps(np.abs(s.values - s.values[0])) for name, s in spectra.items()}
-    preferred = max(steps, key=lambda name: steps[name][1:].max(initial=0))
-    return Embedding(options.laplacian, tau, max_k, spectra, preferred)
+    found = spectrum(graph.main, options.laplacian, tau, counts, options.tol, dimension, seed)
+    return Embedding(options.laplacian, tau, max_k, found)
 
 
-def log_steps(rising: Array) -> Array:
-    """The rise in log λ after each eigenvalue. The offset keeps all that are near zero alike."""
-    return np.diff(np.log(rising + 1e-3 * rising[-1] + 1e-13))
-
-
-def is_network(graph: Graph) -> bool:
-    """A sparse small world: no mesh, no chain and no dense affinity."""
-    sparse_enough = graph.route == "given" and graph.main.nnz <= len(graph.mass) ** 2 / 2
-    return sparse_enough and topology.dimension(graph.main) > MESH_DIMENSION
-
-
-def regularisation(graph: Graph) -> float:
-    """What to add to each degree, so that dangling trees and rare levels get no eigenvector.
-
-    Other graphs have no such parts, and would only be distorted.
-    """
-    share = 1.0 if graph.route == "categories" else NETWORK_REGULARISATION * is_network(graph)
-    return share * float(graph.main.data.sum(dtype=np.float64)) / len(graph.mass)
+def _regularisation(graph: Graph, dimension: float) -> float:
+    """What to add to each degree of a sparse small world, so that dangling trees get no
+    eigenvector. Meshes, chains and dense affinities have none, and would only be distorted."""
+    nodes, weights = len(graph.mass), graph.main
+    if graph.route != "given" or weights.nnz > nodes**2 / 2 or dimension <= MESH_DIMENSION:
+        return 0.0
+    return NETWORK_REGULARISATION * float(weights.data.sum(dtype=np.float64)) / nodes
 
 
 def spectrum(
@@ -159,13 +129,3 @@ def row_spectrum(graph: Graph, embedding: Embedding) -> Spectrum:
         np.hstack([vectors, extra])[:, order],
         np.r_[own.residuals, zeros][order],
     )
-
-
-def anchors_suffice(weights: Sparse) -> bool:
-    """Whether a wide table's anchor graph resolves it, judged by its spectrum and without k.
-
-    Either the rows lie near curves or sheets, and many eigenvalues are tiny; or they form clean
-    clumps, and each eigenvalue is tiny or large. Anything between needs the neighbour graph.
-    """
-    values = spectrum(weights, "symmetric", 0, [21], 1e-3, np.inf, 0).values
-    return bool(values[-1] < 0.02 or not ((values > 0.005) & (values < 0.15)).any())

@@ -4,12 +4,11 @@ import numpy as np
 
 from spectral_cli import parallel
 from spectral_cli.arrays import Matrix, distinct_rows, squared_norms
-from spectral_cli.embedding.rounding import qr_rotation
+from spectral_cli.embedding.rounding import leading_vectors, qr_rotation
 from spectral_cli.estimators.estimate import Estimate
 from spectral_cli.geometry.space import Space
 from spectral_cli.graph.proximity import Points
 from spectral_cli.graph.textbook import textbook_matrix
-from spectral_cli.method.coarse import leading_vectors
 from spectral_cli.options import GraphOptions
 
 _STEPS = 60

@@ -8,6 +8,7 @@ import numpy as np
 
 from spectral_cli import __version__
 from spectral_cli.errors import InputError
+from spectral_cli.formats.migration import migrated
 from spectral_cli.io import output
 from spectral_cli.io.archive import Archive, damage_reported, write_archive
 
@@ -61,4 +62,4 @@ def read_meta(archive: Archive, kinds: tuple[str, ...]) -> dict[str, Any]:
             )
             needed = "a model" if kinds == ("model",) else "a table, a graph or an embedding"
             raise InputError(f"{name} is {KINDS[kind]}, and {needed} is needed here. {remedy}")
-    return meta
+        return migrated(meta)

@@ -17,18 +17,20 @@ from spectral_cli.formats.records import (
     TEXT,
     WHOLE,
     added,
-    mapping,
+    held_as,
     nullable,
     one_of,
     record,
+    sequence,
 )
 from spectral_cli.geometry.hashing import Hasher
 from spectral_cli.geometry.space import Landmarks, Space
 from spectral_cli.graph.graph import Graph
-from spectral_cli.graph.matching import Matching
 from spectral_cli.io.labels import Coded
 from spectral_cli.method.familiarity import Familiarity
+from spectral_cli.method.matching import Matching
 from spectral_cli.method.rules import LevelCentres, NearestNodes, Rule
+from spectral_cli.method.tree import Tree
 from spectral_cli.options import (
     ColumnOptions,
     EmbedOptions,
@@ -54,7 +56,7 @@ class Stages:
     fitted: Fitted
     truth: Coded | None
     encoder: Encoder | None
-    graph: Graph
+    graph: Graph | None  # None if it has to be built again
     embedding: Embedding | None
 
 
@@ -104,15 +106,13 @@ _GRAPH = record(
     Graph,
     route=TEXT,
     description=TEXT,
-    weights=mapping(SPARSE),
+    weights=held_as("main", SPARSE),
     mass=ARRAY,
     node_of_row=ARRAY,
     island_of_row=ARRAY,
     automatic=FLAG,
-    wide=FLAG,
     landmarks=nullable(_LANDMARKS),
     tie_widths=nullable(ARRAY),
-    matching=nullable(_MATCHING),
     whole=nullable(SPARSE),
 )
 _EMBEDDING = record(
@@ -120,8 +120,17 @@ _EMBEDDING = record(
     laplacian=TEXT,
     tau=NUMBER,
     max_k=WHOLE,
-    spectra=mapping(record(Spectrum, values=ARRAY, vectors=ARRAY, residuals=ARRAY)),
-    preferred=TEXT,
+    spectrum=record(Spectrum, values=ARRAY, vectors=ARRAY, residuals=ARRAY),
+)
+TREE = record(
+    Tree,
+    parents=sequence(ARRAY),
+    between=ARRAY,
+    merges=ARRAY,
+    eigenvalues=ARRAY,
+    counts=ARRAY,
+    inside=ARRAY,
+    chance=ARRAY,
 )
 STAGES = record(
     Stages,
@@ -129,7 +138,7 @@ STAGES = record(
     fitted=preparation.FITTED,
     truth=nullable(preparation.CODED),
     encoder=nullable(preparation.ENCODER),
-    graph=_GRAPH,
+    graph=nullable(_GRAPH),
     embedding=nullable(_EMBEDDING),
 )
 

@@ -1,5 +1,6 @@
 """The coordinates in which neighbours are sought: a metric, and maybe fewer columns."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,6 +17,7 @@ from spectral_cli.arrays import (
 )
 from spectral_cli.geometry.cells import AnySearch, fast_search
 
+EARTH_RADIUS = 6371.0  # km
 FEW_COLUMNS = 10
 PRINCIPAL_COLUMNS = 50
 _FARTHEST = 1e8  # typical spreads; clipping there keeps float32 squares finite
@@ -59,19 +61,30 @@ class Space:
         return np.maximum(whole - squared_norms(points), 0)
 
     def as_metric(self, lengths: Array) -> Array:
-        """Cosine and correlation distances are 1 − cos, half the squared chord of unit rows."""
+        """Cosine and correlation distances are 1 − cos, half the squared chord of unit rows; and
+        haversine is the arc over a chord through the earth."""
+        if self.metric == "haversine":
+            return 2 * EARTH_RADIUS * np.arcsin(np.minimum(lengths / (2 * EARTH_RADIUS), 1))
         return lengths**2 / 2 if self.metric in ("cosine", "correlation") else lengths
 
+    def as_length(self, distance: float) -> float:
+        """The inverse of `as_metric`."""
+        if self.metric == "haversine":
+            return 2 * EARTH_RADIUS * math.sin(min(distance / (2 * EARTH_RADIUS), math.pi / 2))
+        return math.sqrt(2 * distance) if self.metric in ("cosine", "correlation") else distance
 
-def working_space(features: Matrix, metric: str, rng: np.random.Generator) -> Space:
-    """A space of order-one coordinates, on at most 50 principal axes."""
+
+def working_space(
+    features: Matrix, metric: str, rng: np.random.Generator, most: int = PRINCIPAL_COLUMNS
+) -> Space:
+    """A space of order-one coordinates, on at `most` so many principal axes."""
     width = features.shape[1]
     sample = Space(metric).place(subsample(features, 6000 if width <= 2000 else 1500, rng))
     lengths = np.sqrt(squared_norms(sample))
     typical = float(np.quantile(lengths, 0.9)) or float(lengths.max()) or 1.0
     axes = None
-    if width > PRINCIPAL_COLUMNS and metric != "manhattan":
-        axes = principal_axes(sample[lengths <= 5 * typical], PRINCIPAL_COLUMNS)[1]
+    if width > most and metric != "manhattan":
+        axes = principal_axes(sample[lengths <= 5 * typical], most)[1]
     # A power of two changes no digits, so ties in the data stay ties.
     return Space(metric, 2.0 ** round(np.log2(typical)), width > FEW_COLUMNS, axes)
 

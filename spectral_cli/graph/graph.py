@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from spectral_cli.arrays import Array, Labels, Matrix, Sparse
 from spectral_cli.geometry.space import Landmarks
 from spectral_cli.graph.anchors import tie_to_anchors
-from spectral_cli.graph.matching import Matching
 
 SMALLEST_CLUSTER = 5  # rows; anything smaller that stands apart is an island
 
@@ -14,50 +13,39 @@ SMALLEST_CLUSTER = 5  # rows; anything smaller that stands apart is an island
 class Graph:
     """Weights between nodes, and the way from the fitted rows to the nodes.
 
-    A node is a row, a set of identical rows, an anchor or a level of a category. Islands are no
+    A node is a row, a set of identical rows, or an anchor. Islands are no
     nodes, so they cannot use up an eigenvector.
     """
 
-    route: str  # neighbours, anchors, categories, textbook or given
+    route: str  # neighbours, anchors, textbook or given
     description: str
-    weights: dict[str, Sparse]  # the candidate weightings, by name
+    main: Sparse  # nodes × nodes
     mass: Array  # fitted rows at each node
     node_of_row: Labels  # for a row in an island, the nearest node; -1 if there is none
     island_of_row: Labels  # -1 outside islands; the largest island is 0
-    automatic: bool = False  # built to our own recipe, so the automatic rounding may use it
-    wide: bool = False
+    automatic: bool = False  # built to the default method's recipe
     landmarks: Landmarks | None = None  # where the nodes lie
     tie_widths: Array | None = None  # set if rows are tied to several nodes
-    matching: Matching | None = None
     whole: Sparse | None = None  # rows × rows, islands included, for a textbook or given graph
-
-    @property
-    def main(self) -> Sparse:
-        return next(iter(self.weights.values()))
 
     @property
     def tied(self) -> bool:
         """Whether the public matrix is rows × anchors."""
-        return self.tie_widths is not None or self.matching is not None
+        return self.tie_widths is not None
 
     def ties(self, features: Matrix) -> Sparse:
         """Rows × nodes; each row sums to 1."""
-        if self.matching:
-            return self.matching.ties(features)
         assert self.landmarks and self.tie_widths is not None
         return tie_to_anchors(self.landmarks, self.tie_widths, self.landmarks.space.place(features))
 
     def check(self, rows: int) -> None:
         """Raise ValueError unless the parts, as read from a file, fit each other."""
         nodes = len(self.mass)
-        shapes = [matrix.shape == (nodes, nodes) for matrix in self.weights.values()]
-        shapes += [matrix.data.min(initial=0) >= 0 for matrix in self.weights.values()]
+        shapes = [self.main.shape == (nodes, nodes), self.main.data.min(initial=0) >= 0]
         shapes += [self.mass.ndim == 1 and self.mass.min() >= 0]
         shapes += [len(self.landmarks.points) == nodes] if self.landmarks else []
         shapes += [] if self.tie_widths is None else [self.tie_widths.shape == (nodes,)]
-        if not (
-            self.weights and all(shapes) and self.node_of_row.shape == self.island_of_row.shape
-        ):
+        if not (all(shapes) and self.node_of_row.shape == self.island_of_row.shape):
             raise ValueError("the graph's parts differ in size")
         if self.node_of_row.shape != (rows,) or not (
             -1 <= self.node_of_row.min() <= self.node_of_row.max() < nodes

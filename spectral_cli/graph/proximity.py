@@ -9,7 +9,6 @@ from scipy.sparse import csgraph
 
 from spectral_cli import parallel
 from spectral_cli.arrays import Array, Labels, Matrix, distinct_rows, entry_rows
-from spectral_cli.errors import InputError
 from spectral_cli.geometry.cells import exact_search, fast_search
 from spectral_cli.geometry.nearest import Search, distances, smallest, without_self
 from spectral_cli.geometry.space import FEW_COLUMNS, Landmarks, Space
@@ -27,7 +26,8 @@ class Proximity(Protocol):
         """Distances to each row's nearest other rows, and their positions."""
 
     def nearest(self, rows: Array, among: Array) -> tuple[Array, Array]:
-        """The distance from each of `rows` to the nearest of `among`, and its place there."""
+        """The distance from each of `rows` to the nearest of `among`, and its place there;
+        -1 if no distance is known."""
 
     def block(self, rows: slice) -> Matrix:
         """Distances from some rows to all."""
@@ -91,7 +91,8 @@ class Distances:
             return self._stored_neighbours(count)
 
         def search(rows: slice) -> tuple[Matrix, Array]:
-            found = smallest(self.block(rows), count + 1)
+            # Finite, as the search marks what it has taken with infinity.
+            found = smallest(np.minimum(self.block(rows), np.finfo(float).max), count + 1)
             return np.take_along_axis(self.matrix[rows], found, axis=1), found
 
         lengths, found = zip(*parallel.each_range(search, len(self), 256), strict=True)
@@ -102,17 +103,20 @@ class Distances:
         order = np.lexsort((self.matrix.data, rows))
         order = order[self.matrix.indices[order] != rows[order]]
         sizes = np.bincount(rows[order], minlength=len(self))
-        if not sizes.all():
-            raise InputError(
-                f"row {sizes.argmin() + 1} of the matrix has no distance to any other."
-            )
-        ranks = np.arange(min(count, int(np.median(sizes))))
-        entries = order[(np.cumsum(sizes) - sizes)[:, None] + np.minimum(ranks, sizes[:, None] - 1)]
-        return self.matrix.data[entries], self.matrix.indices[entries]
+        ranks = np.arange(count)
+        stored = ranks < sizes[:, None]
+        entries = order[((np.cumsum(sizes) - sizes)[:, None] + ranks)[stored]]
+        # An unknown neighbour is the row itself, infinitely far away.
+        lengths, found = np.full(stored.shape, np.inf), np.indices(stored.shape)[0]
+        lengths[stored], found[stored] = self.matrix.data[entries], self.matrix.indices[entries]
+        return lengths, found
 
     def nearest(self, rows: Array, among: Array) -> tuple[Array, Array]:
-        lengths = np.array([self.block(slice(row, row + 1))[0, among] for row in rows])
-        return lengths.min(axis=1), lengths.argmin(axis=1)
+        found = [
+            (d.min(), d.argmin()) for d in (self.block(slice(r, r + 1))[0, among] for r in rows)
+        ]
+        lengths, places = map(np.array, zip(*found, strict=True))
+        return lengths, np.where(np.isfinite(lengths), places, -1)
 
     def block(self, rows: slice) -> Matrix:
         if not sparse.issparse(self.matrix):

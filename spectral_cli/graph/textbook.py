@@ -4,10 +4,9 @@ import numpy as np
 from scipy import sparse
 
 from spectral_cli import parallel, resources
-from spectral_cli.arrays import Array, Sparse, entry_rows, with_values
+from spectral_cli.arrays import Array, Sparse, both_ways, entry_rows, with_values
 from spectral_cli.geometry.nearest import TREE_COLUMNS, Search
 from spectral_cli.graph.proximity import Points, Proximity
-from spectral_cli.graph.weightings import both_ways
 from spectral_cli.options import GraphOptions
 
 DEFAULT_NEIGHBOURS = 10
@@ -34,7 +33,8 @@ def textbook_matrix(rows: Proximity, options: GraphOptions) -> tuple[Sparse, str
     sigma = options.sigma or 0.0
     if by_rank or not scale_known or (options.graph == "radius" and not options.radius):
         lengths, positions = rows.neighbours(min(max(count, LOCAL_RANK), total - 1), exact=True)
-        own = lengths[:, min(LOCAL_RANK, total - 1) - 1].astype(float)
+        known = np.where(np.isfinite(lengths), lengths, 0)  # a matrix may lack some distances
+        own = known[:, :LOCAL_RANK].max(axis=1).astype(float)
         # Among many copies of a row that distance is zero, which would isolate them.
         own[own == 0] = np.median(own[own > 0]) if own.any() else 1
         sigma = sigma or float(np.median(own))
@@ -56,7 +56,7 @@ def textbook_matrix(rows: Proximity, options: GraphOptions) -> tuple[Sparse, str
         )
         shape = f"{count} nearest neighbours" + ", mutual" * (options.graph != "knn")
     elif options.graph == "radius":
-        radius = options.radius or float(np.quantile(lengths[:, count - 1], 0.9))
+        radius = options.radius or float(np.quantile(known[:, :count].max(axis=1), 0.9))
         weights = _within(rows, radius)
         weights.data = weigh(entry_rows(weights), weights.indices, weights.data)
         shape = f"radius {radius:.4g}"
@@ -88,7 +88,7 @@ def _within(rows: Proximity, radius: float) -> Sparse:
     )
     if isinstance(rows, Points) and rows.points.shape[1] <= TREE_COLUMNS:
         tree = Search(rows.points).tree
-        chord = radius if rows.space.metric in ("euclidean", "manhattan") else (2 * radius) ** 0.5
+        chord = rows.space.as_length(radius)
         pairs = tree.sparse_distance_matrix(tree, chord, rows.space.p, output_type="ndarray")
         tails, heads, apart = pairs["i"], pairs["j"], rows.space.as_metric(pairs["v"])
     else:

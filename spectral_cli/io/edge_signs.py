@@ -45,7 +45,7 @@ def open_unless_edges(sources: Sequence[Source], options: Options) -> Table | No
             return None
         raise
     judged: Table | None = table
-    if table.layout and len(table.columns) <= _MOST_NUMBER_COLUMNS:
+    if table.layout and 1 < len(table.columns) <= _MOST_NUMBER_COLUMNS:
         titled = edge_files.title_lines(first, file) > table.layout.lines_above
         judged = _as_pairs(sources, file) if titled else table
     return None if _is_edge_list(judged, options) else table

@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ from spectral_cli import resources
 from spectral_cli.arrays import Array, Matrix
 from spectral_cli.errors import InputError, counted, quoted
 from spectral_cli.io import cells, network
-from spectral_cli.io.source import CHUNK_BYTES, Source
+from spectral_cli.io.source import MOST_LINE_BYTES, Source
 from spectral_cli.options import FileOptions
 
 _PEEKED_ROWS, _SAMPLED_ROWS = 6, 50
@@ -49,7 +50,7 @@ def require_room(nodes: int, name: str) -> None:
 
 def _rows(source: Source, file: FileOptions) -> Iterator[_Row]:
     stream = io.TextIOWrapper(source.open(), "utf-8-sig", "replace")
-    for above, text in enumerate(iter(lambda: stream.readline(CHUNK_BYTES), "")):
+    for above, text in enumerate(iter(lambda: stream.readline(MOST_LINE_BYTES), "")):
         if above >= file.skip_rows and text.strip() and not text.startswith("#"):
             mark = file.delimiter or next((mark for mark in "\t;," if mark in text.strip()), " ")
             yield _Row(above + 1, text, None if mark in " \t" else mark)
@@ -58,7 +59,7 @@ def _rows(source: Source, file: FileOptions) -> Iterator[_Row]:
 def _claimed_count(rows: list[_Row]) -> int | None:
     """The number of rows, which PHYLIP has on a line of its own."""
     first, second = rows[0].cells, rows[1].cells
-    if len(first) != 1 or not first[0].isdecimal() or int(first[0]) < 2:
+    if len(first) != 1 or not re.fullmatch(r"\d{1,18}", first[0]) or int(first[0]) < 2:
         return None
     # A triangle of whole numbers with no names starts with one number too, and then has two.
     bare = len(second) == 2 and cells.is_number_like(second[0])

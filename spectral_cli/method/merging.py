@@ -1,79 +1,44 @@
-"""Joining pieces until k are left."""
+"""Joining the groups of a small, dense graph two at a time."""
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse import csgraph
 
-from spectral_cli.arrays import Array, Labels, Matrix, Sparse, compact
-from spectral_cli.geometry.lloyd import groups_of
-from spectral_cli.geometry.nearest import distances
-from spectral_cli.graph.graph import SMALLEST_CLUSTER
-from spectral_cli.method.coarse import contract
-
-_MOST_LINKED = _LINKED_POINTS = 2000
+from spectral_cli.arrays import Array, Labels, Matrix, compact
 
 
-def piece_counts(k: int) -> list[int]:
-    """k, 2k and 3k; with very many clusters a hundred more pieces are enough."""
-    return [k, k + min(k, 50), k + min(2 * k, 100)]
+def merge_order(between: Matrix, power: float = 1.0, until: int = 1) -> tuple[Array, Matrix]:
+    """Join the pair with the largest weight^power / (volᵢ · volⱼ), until so many groups are left.
 
-
-def merge_pieces(
-    weights: Sparse, pieces: Labels, mass: Array, k: int, power: float = 1.0
-) -> Labels:
-    """Join the pair with the largest cut^power / (volᵢ · volⱼ), islands first.
-
-    A power below 1 favours clusters of even size.
+    With a power of 1 that is the order in which a falling resolution would join them; a lower
+    power favours groups of even size. Returns the pairs, of which the first takes in the second,
+    and for each pair the weight between them and the product of their volumes.
     """
-    between, sizes = contract(weights, pieces), np.bincount(pieces, mass).astype(float)
-    count = len(sizes)
-    volumes = np.maximum(between.sum(axis=1), 1e-100)
-    labels, alive = np.arange(count), np.ones(count, bool)
+    between, count = between.copy(), len(between)
+    volumes, every = between.sum(axis=1), np.arange(count)
     pull = between**power / volumes / volumes[:, None]
     np.fill_diagonal(pull, -1)
-    for _ in range(count - k):
-        islands = np.flatnonzero(alive & (sizes < SMALLEST_CLUSTER))
-        if len(islands) and sizes[alive].max() >= SMALLEST_CLUSTER and pull[islands].max() > 0:
-            a, b = divmod(int(pull[islands].argmax()), count)
-            a = int(islands[a])
-        else:
-            a, b = divmod(int(pull.argmax()), count)
-        between[a] += between[b]
-        between[:, a] = between[a]
-        volumes[a] += volumes[b]
-        sizes[a] += sizes[b]
-        alive[b], labels[labels == b] = False, a
+    alive, partner = np.ones(count, bool), pull.argmax(axis=1)
+    pairs, joined = np.empty((count - until, 2), np.int32), np.empty((count - until, 2))
+    for step in range(count - until):
+        best = pull[every, partner]
+        a = best.argmax()
+        b = partner[a]
+        pairs[step], joined[step] = (a, b), (between[a, b], volumes[a] * volumes[b])
+        between[:, a] = between[a] = between[a] + between[b]
+        volumes[a], alive[b] = volumes[a] + volumes[b], False
         pull[a] = pull[:, a] = np.where(alive, between[a] ** power / volumes / volumes[a], -1)
         pull[b] = pull[:, b] = pull[a, a] = -1
-    return compact(labels)[pieces]
+        stale = np.flatnonzero(((partner == a) | (partner == b) | (pull[a] > best)) & alive)
+        partner[stale] = pull[stale].argmax(axis=1)
+    return pairs, joined
 
 
-def group_components(component: Labels, k: int, points: Matrix | None, mass: Array) -> Labels:
-    """k clusters from k or more components, numbered by size, without cutting any of them.
-
-    Near ones go together. A network has no nearness, so there the smallest form the last cluster.
-    """
-    count = int(component.max()) + 1
-    if points is None or count == k or count > _MOST_LINKED:
-        return np.minimum(component, k - 1)
-    tails, heads, gaps = _shortest_links(component, points)
-    groups, sizes = np.arange(count), np.bincount(component, mass) + 1e-9
-    for _ in range(count - k):
-        # Ward's cost, with the gap in place of the distance between means, as shapes may nest.
-        a, b = groups[tails], groups[heads]
-        link = np.where(a == b, np.inf, gaps**2 / (1 / sizes[a] + 1 / sizes[b])).argmin()
-        sizes[a[link]] += sizes[b[link]]
-        groups[groups == b[link]] = a[link]
-    return compact(groups)[component]
+def after_merging(pairs: Array, count: int) -> Labels:
+    """The labels of `count` groups once these pairs are joined."""
+    labels = np.arange(count)
+    for a, b in pairs[::-1].tolist():
+        labels[b] = labels[a]
+    return compact(labels)
 
 
-def _shortest_links(component: Labels, points: Matrix) -> tuple[Array, Array, Array]:
-    """The ends and lengths of a minimum spanning tree over the components, from samples of them."""
-    members = groups_of(component, int(component.max()) + 1)
-    samples = [rows[:: 1 + len(rows) * len(members) // _LINKED_POINTS] for rows in members]
-    starts = np.cumsum([0, *map(len, samples)])[:-1]
-    chosen = points[np.concatenate(samples)].astype(float)
-    apart = np.minimum.reduceat(distances(chosen, chosen), starts, axis=0)
-    apart = np.minimum.reduceat(apart, starts, axis=1)
-    tree = csgraph.minimum_spanning_tree(sparse.csr_array(np.triu(apart + 1e-30, 1))).tocoo()
-    return tree.row, tree.col, tree.data
+def merged(between: Matrix, k: int, power: float = 1.0) -> Labels:
+    return after_merging(merge_order(between, power, k)[0], len(between))

@@ -11,7 +11,7 @@ from spectral_cli.baselines.mixture import Mixture
 from spectral_cli.geometry.grid import GRID_COLUMNS, LabelGrid
 from spectral_cli.geometry.nearest import Search
 from spectral_cli.geometry.space import Landmarks
-from spectral_cli.graph.matching import Matching
+from spectral_cli.method.matching import Matching
 
 _GRID_ROWS = 20_000  # a block this long repays the making of a grid
 
@@ -57,7 +57,10 @@ class NearestNodes:
 
 @dataclass(frozen=True)
 class LevelCentres:
-    """The nearest centre in the embedding, where a row lies at the mean of its levels."""
+    """The nearest centre in the embedding, where a row lies at the mean of its levels.
+
+    Only models of format version 1 hold this rule.
+    """
 
     matching: Matching
     vectors: Matrix  # levels × k

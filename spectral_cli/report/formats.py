@@ -20,6 +20,7 @@ def as_text(summary: dict[str, Any], command: str, stream: IO[str] | None) -> st
         stages.show_choice(page, summary, whole=command == "estimate-k")
     sections = {
         "clusters": results.show_clusters,
+        "columns": stages.show_columns,
         "explanation": descriptions.show_explanation,
         "comparison": results.show_comparison,
         "prediction": results.show_prediction,

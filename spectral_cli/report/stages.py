@@ -85,7 +85,6 @@ def show_spectrum(page: Page, spectrum: dict[str, Any], k: int | None) -> None:
         + " Laplacian" * (spectrum["laplacian"] != "affinity")
         + " (--laplacian)"
     ]
-    about += [f"{spectrum['weighting']} weights"] * bool(spectrum["weighting"])
     about += [f"degrees + {spectrum['regularize']:.3g} (--regularize)"] * bool(
         spectrum["regularize"]
     )
@@ -103,25 +102,21 @@ def show_spectrum(page: Page, spectrum: dict[str, Any], k: int | None) -> None:
 
 def show_choice(page: Page, choice: dict[str, Any], whole: bool) -> None:
     estimators = choice["estimators"]
-    candidates = estimators.get("auto", {}).get("candidates", [])[:5]
-    if whole and candidates:
-        tallest = max(candidate["strength"] for candidate in candidates)
+    levels = choice["levels"]
+    if whole and levels:
+        tallest = max(level["score"] for level in levels) or 1
         rows = [
             [
-                c["k"],
-                f"{c['strength']:.2f}",
-                f"{c['step']:.2f}",
-                _valley(c["valley"]),
-                page.bar(c["strength"] / max(tallest, 1), 20),
+                f"{level['k']:,}",
+                f"{level['score']:.2f}",
+                f"{level['cut']:.3f}",
+                f"{math.exp(level['step']):.3g}" if level["step"] else "-",
+                page.bar(level["score"] / tallest, 20),
             ]
-            for c in candidates
+            for level in levels
         ]
-        page.table(
-            ["candidate", "strength", "step", "valley", ""],
-            rows,
-            [4],
-            0 if choice["k"] > 1 else None,
-        )
+        own = next((at for at, level in enumerate(levels) if level["k"] == choice["k"]), None)
+        page.table(["level's k", "score", "cut", "step", ""], rows, [4], own)
     if whole or len(estimators) > 2:
         rows = [
             [name, found["k"], found["evidence"], found["space"]]
@@ -134,11 +129,20 @@ def show_choice(page: Page, choice: dict[str, Any], whole: bool) -> None:
             list(estimators).index(choice["chosen_by"]),
         )
         page.line()
-    others = listed((str(c["k"]) for c in candidates if c["k"] != choice["k"]), 4)
-    why = f"{choice['k']}, by {choice['chosen_by']}: {estimators[choice['chosen_by']]['evidence']}"
-    why += f"; next {others}" * bool(others and not whole)
-    page.facts([("k", why), *(("", note) for note in choice["notes"])])
+    others = listed(f"{level['k']:,}" for level in levels if level["k"] != choice["k"])
+    why = (
+        f"{choice['k']:,}, by {choice['chosen_by']}: {estimators[choice['chosen_by']]['evidence']}"
+    )
+    why += f"; other levels {others}" * bool(others and not whole)
+    if not whole and set(estimators) == {"auto", "eigengap"}:
+        why += f"; eigengap {estimators['eigengap']['k']}"
+    notes = [note for note in choice["notes"] if note[0].isupper()]  # the rest were warnings
+    page.facts([("k", why), *(("", note) for note in notes)])
 
 
-def _valley(depth: float | None) -> str:
-    return "-" if depth is None else "apart" if depth >= 99 else f"{depth:.1f}"
+def show_columns(page: Page, columns: dict[str, list[int]]) -> None:
+    rows = [
+        [name, f"{len(sizes):,}", listed(f"{size:,}" for size in sizes)]
+        for name, sizes in columns.items()
+    ]
+    page.table(["column", "clusters", "sizes"], rows, [0, 2])

@@ -6,11 +6,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from spectral_cli import resources
+from spectral_cli.arrays import Labels
 from spectral_cli.dataset.description import of_input
 from spectral_cli.formats.schema import Model
 from spectral_cli.geometry.hashing import Hasher
 from spectral_cli.graph import topology
-from spectral_cli.graph.build import likely_route
+from spectral_cli.method.routes import likely_route
 from spectral_cli.tasks.estimation import Choice, public_spectrum
 from spectral_cli.tasks.run import Run
 
@@ -29,7 +30,6 @@ def of_stages(run: Run) -> Summary:
         summary["spectrum"] = {
             "laplacian": embedding.laplacian,
             "regularize": embedding.tau,
-            "weighting": embedding.preferred if len(embedding.spectra) > 1 else None,
             "max_k": embedding.max_k,
             "eigenvalues": spectrum.values.tolist(),
             "residuals": spectrum.residuals.tolist(),
@@ -58,13 +58,9 @@ def _of_graph(run: Run) -> Summary:
 
 def of_cost(run: Run) -> Summary:
     """What building the graph would take, judged from the table's shape."""
-    features, encoder = run.data.points("A cost"), run.data.encoder
-    assert encoder
-    rows, width = features.shape
-    route = likely_route(
-        run.options.graph, rows, width, len(encoder.numeric), len(encoder.categories)
-    )
-    each_row = {"anchors": 200, "categories": 12 * width, "full": 48 * rows}.get(route, 3000)
+    features = run.data.points("A cost")
+    rows, route = len(features), likely_route(run.options.graph, len(features))
+    each_row = {"anchors": 200, "full": 48 * rows}.get(route, 3000)
     parsed = 16 * features.size if run.data.table and run.data.table.layout else features.nbytes
     held = features.nbytes + max(parsed, rows * each_row) + 4 * run.data.facts.rows
     return {
@@ -82,7 +78,20 @@ def of_choice(choice: Choice) -> Summary:
         | estimate.details
         for name, estimate in choice.estimates.items()
     }
-    return {"k": choice.k, "chosen_by": choice.by, "estimators": estimators, "notes": choice.notes}
+    levels = [asdict(level) for level in choice.levels]
+    return {
+        "k": choice.k,
+        "chosen_by": choice.by,
+        "levels": levels,
+        "estimators": estimators,
+        "notes": choice.notes,
+    }
+
+
+def of_columns(columns: dict[str, Labels]) -> Summary:
+    """The sizes of the clusters in each column of a result that has several."""
+    sizes = {name: np.bincount(labels[labels >= 0]) for name, labels in columns.items()}
+    return {"columns": {name: s[s > 0].tolist() for name, s in sizes.items() if name != "cluster"}}
 
 
 def of_model(name: str, model: Model) -> Summary:

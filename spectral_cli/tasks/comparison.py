@@ -42,7 +42,7 @@ def compare(
 ) -> tuple[list[dict[str, Any]], list[str]]:
     """A row of scores for each method and k, and a warning for each that could not be fitted."""
     started = time.perf_counter()
-    if run.graph and "spectral" in methods and not run.rounds_by_itself:
+    if run.graph and "spectral" in methods and not run.cuts_the_tree:
         _ = run.embedding
     shared, entries, failures = time.perf_counter() - started, [], []
     for k in ks:

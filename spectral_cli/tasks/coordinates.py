@@ -10,8 +10,10 @@ import pyarrow as pa
 from spectral_cli import progress
 from spectral_cli.arrays import Array, Matrix, row_sums, subsample
 from spectral_cli.dataset.dataset import spread
+from spectral_cli.dataset.networks import side_column
 from spectral_cli.embedding.spectrum import row_spectrum
 from spectral_cli.graph.graph import Graph
+from spectral_cli.io import arrow
 from spectral_cli.io.blocks import free_name
 from spectral_cli.tasks.run import Run
 
@@ -21,7 +23,7 @@ def node_coordinates(run: Run) -> Matrix:
     vectors, tau = run.embedding.spectrum.vectors, run.embedding.tau
     if run.embedding.laplacian != "symmetric":
         return vectors
-    degrees = row_sums(run.graph.weights[run.embedding.preferred]) + tau
+    degrees = row_sums(run.graph.main) + tau
     return vectors / np.sqrt(np.maximum(degrees, 1e-30))[:, None]
 
 
@@ -65,7 +67,7 @@ def coordinate_tables(run: Run) -> Iterator[Any]:
             ids.append(next(id_blocks))
         joined = pa.concat_arrays(ids)
         ids = [joined[len(kept) :]]
-        columns = {id_name: joined[: len(kept)]}
+        columns = {id_name: joined[: len(kept)]} | side_column(run.data)
         for number, column in enumerate(spread(vectors[:, : run.max_k], kept, 0).T, 1):
-            columns[free_name(f"v{number}", columns)] = pa.array(column, mask=~kept)
+            columns[free_name(f"v{number}", columns)] = arrow.from_numpy(column, ~kept)
         yield pa.table(columns)

@@ -1,5 +1,6 @@
 """Fitting one method at one k: labels for the fitted rows, and a rule for all others."""
 
+import dataclasses
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,26 +11,18 @@ from spectral_cli.arrays import (
     Labels,
     distinct_rows,
     generator,
-    unit_rows,
 )
-from spectral_cli.baselines.centres import Centres
 from spectral_cli.baselines.fitting import fit_baseline
 from spectral_cli.baselines.mixture import Mixture
 from spectral_cli.embedding.eigenvectors import round_embedding
-from spectral_cli.embedding.rounding import round_vectors
 from spectral_cli.errors import InputError, counted
-from spectral_cli.geometry.lloyd import means
-from spectral_cli.geometry.space import Landmarks
-from spectral_cli.method import choosing as automatic
-from spectral_cli.method import coarse
-from spectral_cli.method.polish import polish
-from spectral_cli.method.rules import LevelCentres, NearestNodes, Rule
-from spectral_cli.options import EmbedOptions
-from spectral_cli.tasks.coordinates import node_coordinates
-from spectral_cli.tasks.estimation import evidence_of
+from spectral_cli.geometry.space import FEW_COLUMNS, Landmarks
+from spectral_cli.method import recipe
+from spectral_cli.method.confidence import confidences
+from spectral_cli.method.levels import worth_a_look
+from spectral_cli.method.nesting import above, below
+from spectral_cli.method.rules import NearestNodes, Rule
 from spectral_cli.tasks.run import Run
-
-_WIDE_VOTERS = 5
 
 
 @dataclass(frozen=True)
@@ -39,15 +32,15 @@ class Clustering:
     how: str
     labels: Labels  # of the fitted rows, not yet numbered by size
     rule: Rule | None  # None if the input has no features
-    margins: Array | None = None  # of the fitted rows, where there is no rule
+    margins: Array | None = None  # the confidence of the fitted rows, where there is no rule
+    nodes: Labels | None = None  # the labels of the graph's nodes, if the tree was cut
 
 
 def fit(run: Run, method: str, k: int) -> Clustering:
     _check_enough_rows(run, k)
     if method == "spectral":
-        graph = run.graph
         with progress.step("Clustering"):
-            clustering = _by_levels(run, k) if graph.matching else _by_nodes(run, k)
+            clustering = _by_nodes(run, k)
     else:
         points, options = run.data.points(f"--method {method}"), run.options.label
         rng = generator(run.seed, method)
@@ -77,50 +70,34 @@ def _check_enough_rows(run: Run, k: int) -> None:
         raise InputError(f"-k {k} is too large: {data.name} has {counted(rows, noun)}{among}.")
 
 
-def _by_levels(run: Run, k: int) -> Clustering:
-    graph, features = run.graph, run.data.points("Categories")
-    assert graph.matching
-    first, sets = distinct_rows(features)
-    ties, mass = graph.ties(features[first]), np.bincount(sets)
-    vectors, heights = node_coordinates(run)[:, :k], 1 - run.embedding.spectrum.values[:k]
-    if run.embedding.laplacian in ("symmetric", "random-walk"):
-        vectors = vectors[:, heights > 1e-9] / np.sqrt(heights[heights > 1e-9])
-    if vectors.shape[1] < k:  # the levels span fewer directions than there are clusters
-        rule: Rule = fit_baseline("kmeans", features, k, None, "", generator(run.seed, "levels"))
-        return Clustering("spectral", k, "k-means on the levels", rule.label(features), rule)
-    rows, assign = ties @ vectors, run.options.label.assign
-    labels = round_vectors(rows, assign, True, mass, generator(run.seed, "assign"))
-    centres = Centres(means(unit_rows(rows), labels, k, mass), 2)
-    rule = LevelCentres(graph.matching, vectors, centres)
-    return Clustering("spectral", k, _rounding(assign, k), rule.label(features[first])[sets], rule)
-
-
-def _rounding(assign: str, k: int) -> str:
-    name = "pivoted QR and k-means" if assign == "auto" else assign
-    return f"{counted(k, 'eigenvector')}, rounded by {name}"
-
-
 def _by_nodes(run: Run, k: int) -> Clustering:
-    graph, features, promoted = run.graph, run.data.features, _promoted_islands(run, k)
-    main, assign = k - promoted, run.options.label.assign
-    if main == 1:
-        labels, how = np.zeros(len(graph.mass), int), "one cluster"
-    elif main == len(graph.mass):
-        labels, how = np.arange(main), "a cluster for each node"
-    elif run.rounds_by_itself:
-        best = run.rounder.partition(main)
-        labels, how = best.labels, best.origin
-        if features is not None and (
-            polished := polish(run.rounder, best, features, run.data.sampled)
-        ):
-            mixture, labels, how = *polished, f"{how}, Gaussian polish"
-            if graph.tied and not promoted:
-                return Clustering("spectral", k, how, mixture.label(features), mixture)
+    graph, promoted = run.graph, _promoted_islands(run, k)
+    main, mixture = k - promoted, None
+    if run.cuts_the_tree:
+        cut = run.partitions.cut(main, k == run.chosen_k, run.data.sampled)
+        labels, mixture = cut.labels, cut.mixture
+        how = "a cut of the tree" + ", redrawn by Gaussians" * bool(mixture)
+    elif main in (1, len(graph.mass)):
+        labels, how = np.arange(len(graph.mass)) % main, "no rounding needed"
     else:
+        if main > run.embedding.max_k:
+            raise InputError(
+                f"-k {k} is above the --max-k {run.embedding.max_k} of {run.data.name}. "
+                f"Embed again with --max-k {k}."
+            )
+        assign = run.options.label.assign
         labels = round_embedding(graph, run.embedding, main, assign, run.seed)
-        how = _rounding(assign, main)
+        name = "pivoted QR and k-means" if assign == "auto" else assign
+        how = f"{counted(main, 'eigenvector')}, rounded by {name}"
+    if mixture and graph.tied and not promoted:
+        rows = mixture.label(run.data.points("A mixture"))
+        return Clustering("spectral", k, how, rows, mixture, nodes=labels)
+    return _of_nodes(run, labels, promoted, how)
 
-    margins = coarse.margins(graph.main, labels)
+
+def _of_nodes(run: Run, labels: Labels, promoted: int, how: str) -> Clustering:
+    """From the labels of the nodes, and so many islands that are clusters of their own."""
+    graph, features, main = run.graph, run.data.features, int(labels.max()) + 1
     own = np.flatnonzero((graph.island_of_row >= 0) & (graph.island_of_row < promoted))
     rows = np.append(labels, -1)[graph.node_of_row]
     rows[own] = main + graph.island_of_row[own].astype(int)
@@ -128,17 +105,20 @@ def _by_nodes(run: Run, k: int) -> Clustering:
         first, sets = distinct_rows(features)
         rows = rows[first][sets]
     how += f", and {counted(promoted, 'island')}" * (promoted > 0)
+    found = Clustering("spectral", main + promoted, how, rows, None, nodes=labels)
+    sure = np.ones(len(labels))
+    if run.options.given & {"confidence", "save_model"}:
+        sure = confidences(run.partitions.weights, run.partitions.tree, labels)
     if not graph.landmarks:
-        return Clustering("spectral", k, how, rows, None, np.append(margins, 0)[graph.node_of_row])
+        return dataclasses.replace(found, margins=np.append(sure, 0)[graph.node_of_row])
     landmarks = graph.landmarks
     if promoted and features is not None:
         extra = landmarks.space.place(features[own])
         landmarks = Landmarks(landmarks.space, np.vstack([landmarks.points, extra]))
-    voters = _WIDE_VOTERS if graph.wide and graph.route == "neighbours" else 1
-    rule = NearestNodes(
-        landmarks, np.r_[labels, rows[own]], np.r_[margins, np.ones(len(own))], voters
-    )
-    return Clustering("spectral", k, how, rows, rule)
+    wide = landmarks.points.shape[1] > FEW_COLUMNS and graph.route == "neighbours"
+    labels, sure = np.r_[labels, rows[own]], np.r_[sure, np.ones(len(own))]
+    rule = NearestNodes(landmarks, labels, sure, recipe.VOTERS if wide else 1)
+    return dataclasses.replace(found, rule=rule)
 
 
 def _promoted_islands(run: Run, k: int) -> int:
@@ -147,19 +127,41 @@ def _promoted_islands(run: Run, k: int) -> int:
     sizes = np.bincount(graph.island_of_row[graph.island_of_row >= 0])
     if (lacking := k - len(graph.mass)) > 0:
         if lacking > len(sizes):
-            remedy = "Raise --anchors" if graph.route == "anchors" else "Lower -k"
+            remedy = "Use --neighbors 30" if graph.automatic else "Raise --anchors"
             raise InputError(
-                f"-k {k} is too large for a graph of {len(graph.mass):,} nodes. {remedy}."
+                f"-k {k} is too large for a graph of {len(graph.mass):,} nodes. "
+                f"{remedy if graph.route == 'anchors' else 'Lower -k'}."
             )
         return lacking
-    groups = int(np.count_nonzero(sizes >= 2))
-    if not 0 < groups < k - 1 or not run.rounds_by_itself or graph.wide:
+    groups = int(np.count_nonzero(sizes >= recipe.SMALLEST_ISLAND))
+    if not (groups and graph.automatic and run.cuts_the_tree) or k == run.chosen_k:
         return 0
-    # The embedding is this k's own, so that the answer does not depend on --max-k.
-    own = run.aside(EmbedOptions(max_k=k + 1))
-    own.rounder = run.rounder
-    steps = automatic.excess_steps(own.embedding)
-    if steps.get(k - groups, 0) < automatic.DECISIVE_STEP:
-        return 0
-    without = automatic.weigh(k, steps.get(k, 0), evidence_of(own).valley(k))
-    return groups if without.strength < 0.3 else 0
+    supported = run.partitions.choose()
+    clear = supported == 1 or run.partitions.is_clear(supported)
+    return (
+        min(groups, k - supported)
+        if clear and k > supported and not run.partitions.is_clear(k)
+        else 0
+    )
+
+
+def fit_levels(run: Run, own: Clustering) -> list[Clustering]:
+    """The few levels worth a look, coarse to fine. Each nests in the one before; one is `own`."""
+    partitions = run.partitions
+    assert own.nodes is not None
+    main = int(own.nodes.max()) + 1
+    promoted, found = own.k - main, {main: own}
+    ks = [level.k for level in worth_a_look(partitions.levels, main)] if own.k > 1 else []
+    for side in (
+        sorted(k for k in ks if k > main),
+        sorted((k for k in ks if k < main), reverse=True),
+    ):
+        labels, rows = own.nodes, own.labels
+        for k in side:
+            with progress.step("Clustering"):
+                cut = partitions.cut(k, chosen=True).labels
+            labels = below(labels, cut, partitions.weights) if k > main else above(labels, cut)
+            level = _of_nodes(run, labels, promoted, "a cut of the tree")
+            rows = (below if k > main else above)(rows, level.labels)
+            found[k] = dataclasses.replace(level, labels=rows, k=int(rows.max()) + 1)
+    return [found[k] for k in sorted(found)]

@@ -90,9 +90,17 @@ class Frame:
 
 
 def label_tables(
-    data: Dataset, result: Labelling, append: bool, confidence: bool, typed: bool
+    data: Dataset,
+    result: Labelling,
+    columns: dict[str, Labels],
+    append: bool,
+    confidence: bool,
+    typed: bool,
 ) -> Iterator[Any]:
-    """The output, a block at a time. `typed` asks for numbers as numbers, as Parquet wants."""
+    """The output, a block at a time, with these `columns` of labels and `result`'s confidence.
+
+    `typed` asks for numbers as numbers, as Parquet wants.
+    """
     clustering, start = result.clustering, 0
     frame, measure = Frame(data.facts.id_name, data.reader.id, append), None
     if confidence and clustering.rule:
@@ -121,8 +129,8 @@ def label_tables(
         if confidence and clustering.margins is not None:
             kept = result.labels[span] >= 0
             extra = with_gaps({"confidence": clustering.margins[span][kept].round(6)}, kept)
-        cluster = arrow.from_numpy(result.labels[span].astype(np.int32))
-        results = side_column(data, span) | {"cluster": cluster} | extra
+        labels = {name: arrow.from_numpy(c[span].astype(np.int32)) for name, c in columns.items()}
+        results = side_column(data, span) | labels | extra
         yield extended(frame.numbered(table, span.start, rows), results, decimal)
 
 

@@ -1,17 +1,17 @@
 """One run through the stages. Each is computed when first needed, unless a stage file holds it."""
 
-import dataclasses
+from collections.abc import Callable
 from functools import cached_property
 
 from spectral_cli import progress
 from spectral_cli.dataset.dataset import Dataset
-from spectral_cli.embedding.spectrum import Embedding, anchors_suffice, embed
-from spectral_cli.errors import InputError
-from spectral_cli.graph.build import table_graph
+from spectral_cli.embedding.spectrum import Embedding, embed
 from spectral_cli.graph.graph import Graph
 from spectral_cli.io import source
-from spectral_cli.method.automatic import Rounder
-from spectral_cli.options import DEFAULT_MAX_K, EmbedOptions, Options
+from spectral_cli.method.partitions import Partitions
+from spectral_cli.method.routes import table_graph
+from spectral_cli.method.tree import Tree
+from spectral_cli.options import DEFAULT_MAX_K, Options
 
 
 class Run:
@@ -21,23 +21,22 @@ class Run:
         options: Options,
         graph: Graph | None = None,
         embedding: Embedding | None = None,
+        tree: Tree | None = None,
+        resumed: str | None = None,
         checksum: str | None = None,
     ) -> None:
-        """A `checksum` marks a run that resumes from a stage file."""
-        self.data, self.options, self.checksum = data, options, checksum
+        """A run that is `resumed` names the kind of its stage file, and its input's `checksum`."""
+        self.data, self.options, self.resumed, self.checksum = data, options, resumed, checksum
         self.seed = options.seed or 0
-        self.built_graph, self.built_embedding = graph, embedding
-        self.resumed = None if checksum is None else "embedding" if embedding else "graph"
-        self.max_k = embedding.max_k if embedding else options.embed.max_k or DEFAULT_MAX_K
+        self.built_graph, self.built_embedding, self._tree = graph, embedding, tree
+        self.max_k = options.embed.max_k or DEFAULT_MAX_K  # of the embedding
+        self.max_k = min(self.max_k, embedding.max_k) if embedding else self.max_k
+        self.chosen_k: int | None = None  # set once the default method has chosen it
+        self.warn: Callable[[list[str]], None] = lambda _: None
         self._gap_wanted = True
 
     def expect(self, k: int, with_gap: bool = False) -> None:
         """Announce the largest k that will be asked for, before any eigenvector is found."""
-        if self.resumed == "embedding" and k > self.max_k:
-            raise InputError(
-                f"-k {k} is above the --max-k {self.max_k} of {self.data.name}. "
-                f"Embed again with --max-k {k}."
-            )
         if not self.built_embedding and not self.options.embed.max_k:
             self.max_k = k
         self._gap_wanted = with_gap
@@ -46,41 +45,32 @@ class Run:
     def input_checksum(self) -> str:
         return self.checksum or source.checksum(self.data.sources)
 
-    def aside(self, options: EmbedOptions) -> "Run":
-        """A run on the same graph, with an embedding of its own."""
-        return Run(self.data, dataclasses.replace(self.options, embed=options), self.graph)
-
     @property
     def graph(self) -> Graph:
         if self.built_graph is None:
-            encoder = self.data.encoder
-            assert encoder and self.data.features is not None
+            features, sampled = self.data.points("A graph"), self.data.sampled
             with progress.step("Building the graph"):
-                self.built_graph = table_graph(
-                    self.data.features,
-                    self.options.graph,
-                    self.seed,
-                    numeric=len(encoder.numeric),
-                    categories=len(encoder.categories),
-                    sampled=self.data.sampled,
-                    anchors_suffice=anchors_suffice,
-                )
+                self.built_graph = table_graph(features, self.options.graph, self.seed, sampled)
         return self.built_graph
 
     @property
-    def rounds_by_itself(self) -> bool:
-        """Whether labels come from the automatic rounding, which needs only the graph."""
-        textbook = self.options.embed.laplacian != "symmetric" or self.options.embed.regularize
-        return self.graph.automatic and self.options.label.assign == "auto" and not textbook
+    def cuts_the_tree(self) -> bool:
+        """Whether labels come from the default method, and not from a textbook's rounding."""
+        graph, options = self.graph, self.options.embed
+        given = graph.route == "given" and options.regularize is None
+        usual = options.laplacian == "symmetric" and self.options.label.assign == "auto"
+        return usual and (given or (graph.automatic and not options.regularize))
 
     @property
     def embedding(self) -> Embedding:
         if self.built_embedding is None:
-            graph, gap = self.graph, self._gap_wanted or self.graph.automatic
+            graph, options, gap = self.graph, self.options.embed, self._gap_wanted
             with progress.step("Finding eigenvectors"):
-                self.built_embedding = embed(graph, self.options.embed, self.max_k, gap, self.seed)
+                self.built_embedding = embed(graph, options, self.max_k, gap, self.seed)
         return self.built_embedding
 
     @cached_property
-    def rounder(self) -> Rounder:
-        return Rounder(self.graph, self.seed)
+    def partitions(self) -> Partitions:
+        graph = self.graph
+        with progress.step("Growing the tree"):
+            return Partitions(graph, self.data.features, self._tree)

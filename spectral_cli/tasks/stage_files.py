@@ -18,10 +18,12 @@ from spectral_cli.formats import envelope, schema
 from spectral_cli.formats.records import SPARSE, TEXT, WHOLE, Arrays
 from spectral_cli.formats.schema import Chosen, Stages
 from spectral_cli.graph.neighbours import public_matrix
+from spectral_cli.io import arrow
 from spectral_cli.io.archive import Archive, Growing, damage_reported
 from spectral_cli.io.blocks import Block, Request, Texts, block_rows
 from spectral_cli.io.columnar import StoredArray
 from spectral_cli.io.scan import Remote, Scan
+from spectral_cli.method import recipe
 from spectral_cli.options import (
     ColumnOptions,
     EmbedOptions,
@@ -87,6 +89,9 @@ def _save(run: Run, path: str | None, stored: Arrays, embedding: Embedding | Non
         "options": schema.OPTIONS.write(chosen_options(run, embedding is not None), "", stored),
         "stages": schema.STAGES.write(stages, "", stored),
     }
+    if embedding:
+        tree = schema.TREE.write(run.partitions.tree, "tree", stored)
+        meta["cache"] = {"recipe": recipe.VERSION, "tree": tree}
     with progress.step("Saving"):
         arrays = stored.members | _row_arrays(data)
         kind = "embedding" if embedding else "graph"
@@ -105,7 +110,7 @@ def _row_arrays(data: Dataset) -> dict[str, Any]:
     if data.reader.id is not None:
         text, ends = arrays["ids.text"], arrays["ids.ends"] = Growing(np.uint8), Growing(np.int64)
         for ids in data.id_blocks():
-            ids = ids.fill_null("") if ids.null_count else ids
+            ids = ids.fill_null(arrow.scalar("")) if ids.null_count else ids
             offsets = np.frombuffer(ids.buffers()[1], np.int32)[ids.offset :][: len(ids) + 1]
             ends.append(offsets[1:].astype(np.int64) - offsets[0] + text.rows)
             text.append(np.frombuffer(ids.buffers()[2], np.uint8)[offsets[0] : offsets[-1]])
@@ -144,7 +149,7 @@ class _StoredPart:
 def resume(archive: Archive, options: Options, remote: Remote | None) -> Run:
     name, meta = archive.source.name, envelope.read_meta(archive, ("graph", "embedding"))
     done = names_of(FileOptions, ColumnOptions, GraphOptions)
-    done |= names_of(EmbedOptions) if meta["kind"] == "embedding" else set()
+    done |= names_of(EmbedOptions) - {"max_k"} if meta["kind"] == "embedding" else set()
     if late := sorted(options.given & done - ({"truth"} if options.truth_file else set())):
         raise UsageError(
             f"{flag(late[0])} belongs to a stage that {name} has been through already. "
@@ -157,23 +162,30 @@ def resume(archive: Archive, options: Options, remote: Remote | None) -> Run:
             WHOLE.load(meta["seed"], archive),
             TEXT.load(meta["input_checksum"], archive),
         )
-        _check(archive, stages, meta["kind"])
+        _check(archive, stages)
+        tree, cache = None, meta.get("cache", {})
+        if stages.graph and cache.get("recipe") == recipe.VERSION:
+            tree = schema.TREE.load(cache["tree"], archive)
+            tree.check(len(stages.graph.mass))
+    embed = chosen.embed or options.embed
     options = dataclasses.replace(
         options,
         file=chosen.file,
         table=chosen.table,
         graph=chosen.graph,
-        embed=chosen.embed or options.embed,
+        embed=dataclasses.replace(embed, max_k=options.embed.max_k or embed.max_k),
         seed=seed if options.seed is None else options.seed,
     )
-    return Run(_dataset(archive, stages, remote), options, stages.graph, stages.embedding, checksum)
+    data = _dataset(archive, stages, remote)
+    return Run(data, options, stages.graph, stages.embedding, tree, meta["kind"], checksum)
 
 
-def _check(archive: Archive, stages: Stages, kind: str) -> None:
+def _check(archive: Archive, stages: Stages) -> None:
     rows, positions, members = stages.input.rows, stages.fitted.positions, archive.members
-    stages.graph.check(len(positions))
+    if stages.graph:
+        stages.graph.check(len(positions))
     shapes = [positions[0] >= 0, positions[-1] < rows, (np.diff(positions) > 0).all()]
-    shapes.append((kind == "embedding") == (stages.embedding is not None))
+    shapes.append(bool(stages.graph or (stages.encoder and not stages.embedding)))
     if stages.encoder:
         shapes.append(members["features"].shape == (rows, stages.encoder.width))
     else:
@@ -185,7 +197,8 @@ def _check(archive: Archive, stages: Stages, kind: str) -> None:
             stages.truth.codes.shape == (rows,),
             stages.truth.codes.max() < len(stages.truth.levels),
         ]
-    for spectrum in stages.embedding.spectra.values() if stages.embedding else ():
+    if stages.graph and stages.embedding:
+        spectrum = stages.embedding.spectrum
         shapes.append(spectrum.vectors.shape == (len(stages.graph.mass), len(spectrum.values)))
         shapes.append(np.isfinite(spectrum.vectors).all())
     if not all(shapes):

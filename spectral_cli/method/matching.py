@@ -1,4 +1,4 @@
-"""Categorical tables: rows are alike as far as their columns match."""
+"""How a model of format version 1 places the rows of a categorical table."""
 
 from dataclasses import dataclass
 
@@ -6,8 +6,6 @@ import numpy as np
 from scipy import sparse
 
 from spectral_cli.arrays import Matrix, Sparse
-
-_KNOTS = 4
 
 
 @dataclass(frozen=True)
@@ -18,12 +16,6 @@ class Matching:
     """
 
     knots: Matrix  # a row for each numeric column, which come first among the features
-
-    @classmethod
-    def fit(cls, numeric: Matrix) -> "Matching":
-        if not numeric.shape[1]:
-            return cls(np.empty((0, _KNOTS)))
-        return cls(np.quantile(numeric, (np.arange(_KNOTS) + 0.5) / _KNOTS, axis=0).T.copy())
 
     def ties(self, features: Matrix) -> Sparse:
         parts = []

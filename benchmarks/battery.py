@@ -1,0 +1,89 @@
+"""Mean AMI on six families of real data, with k unknown and given, beside the usual peers.
+
+We get the raw files. The peers get what a careful user would prepare.
+"""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import adjusted_mutual_info_score
+
+from benchmarks import harness, rivals
+
+FAMILIES = ("tables", "wide", "embeddings", "words", "cells", "networks")
+
+
+@dataclass(frozen=True)
+class Task:
+    family: str
+    path: Path
+    peers: bool
+
+    @property
+    def name(self) -> str:
+        return self.path.name.partition(".")[0]
+
+    def truth(self) -> pd.Series:
+        """In the order of our labels."""
+        if self.path.suffix == ".parquet":
+            return pd.read_parquet(self.path, columns=["label"])["label"].astype(str)
+        beside = pd.read_csv(self.path.with_name(f"{self.name}.labels.csv"), dtype=str)
+        if self.family != "networks":
+            return beside["label"]
+        nodes = pd.unique(pd.read_csv(self.path, dtype=str).iloc[:, :2].to_numpy().ravel())
+        return beside.set_index(beside.columns[0])["label"].reindex(nodes).fillna("noise")
+
+
+def tasks_of(data: Path, family: str, peers: bool) -> list[Task]:
+    paths = sorted((data / "battery" / family).iterdir())
+    return [Task(family, path, peers) for path in paths if ".labels." not in path.name]
+
+
+def scores(task: Task) -> dict[str, float]:
+    truth = task.truth().to_numpy()
+    counted = truth != "noise"
+    k = len(set(truth[counted]))
+    ours = ["cluster", task.path, *["--ignore", "label"] * (task.path.suffix == ".parquet")]
+    found = {
+        "ours": harness.report(*ours)["labels"],
+        "ours, k given": harness.report(*ours, "-k", k)["labels"],
+    }
+    if task.peers:
+        found |= rivals.labels_of(task.family, task.path, k)
+    return {
+        name: adjusted_mutual_info_score(truth[counted], labels[counted])
+        for name, labels in found.items()
+    } | {"k": k, "our k": int(found["ours"].max()) + 1}
+
+
+def rows(data: Path, only: str, peers: bool, each: bool) -> Iterator[list[object]]:
+    for family in (family for family in FAMILIES if only in family):
+        tasks = tasks_of(data, family, peers)
+        table = pd.DataFrame(harness.in_parallel(scores, tasks), [task.name for task in tasks])
+        shown = table.reindex(columns=columns(peers))
+        for name, row in shown.iterrows() if each else ():
+            counts = "{k:.0f} classes, {our k:.0f} found".format(**table.loc[name])
+            yield [f"- {name}: {counts}", *row.astype(object).fillna("")]
+        yield [f"{family}, {len(tasks)} sets", *shown.mean().astype(object).fillna("")]
+
+
+def columns(peers: bool) -> list[str]:
+    return ["ours", *rivals.WITHOUT_K * peers, "ours, k given", *rivals.WITH_K * peers]
+
+
+def print_table(data: Path, only: str = "", peers: bool = True, each: bool = False) -> None:
+    harness.print_table(["Family", *columns(peers)], rows(data, only, peers, each))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="the folder of public sets")
+    parser.add_argument("--only", default="", help="run the families whose name contains this")
+    parser.add_argument("--peers", action="store_true", help="run the peers too")
+    parser.add_argument("--each", action="store_true", help="add a row for each set")
+    np.seterr(all="ignore")
+    print_table(**vars(parser.parse_args()))

@@ -1,0 +1,79 @@
+"""Scoring the levels of a tree, and picking the few that are worth a look."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from spectral_cli.arrays import Array
+from spectral_cli.method import recipe
+from spectral_cli.method.tree import Tree
+
+
+@dataclass(frozen=True)
+class Level:
+    k: int
+    score: float
+    cut: float  # the share of weight between clusters, over the share that chance would give
+    step: float  # the rise in log λ after the k-th eigenvalue; 0 where k is beyond the cells
+    valley: float | None = None  # the shallowest between two clusters, where it was measured
+
+    @property
+    def clear(self) -> bool:
+        """Whether chance cannot explain it."""
+        deep = self.step > recipe.CLEAR_STEP and (self.valley or 0) > recipe.CLEAR_VALLEY
+        return deep or self.step > recipe.DECISIVE_STEP
+
+    def with_valley(self, depth: float) -> "Level":
+        depth = min(depth, recipe.FULL_VALLEY)
+        return replace(self, score=self.score * math.exp(recipe.VALLEY_WORTH * depth), valley=depth)
+
+
+def cuts_of(tree: Tree) -> Array:
+    return (1 - tree.inside) / np.maximum(1 - tree.chance, 1e-12)
+
+
+def score_levels(tree: Tree) -> list[Level]:
+    """Every level of two or more clusters, from fine to coarse.
+
+    A score is (I − V) √(1 − V) · (λₖ₊₁/λₖ · c′/c)^¾. The first part is the modularity, with a
+    preference for finer levels. The others are near 1 unless the level stands out: by a step in
+    the spectrum, or by a cut c that is much lower than the cut c′ of half as many clusters again.
+    """
+    least, several = recipe.NO_CUT / tree.counts[0], slice(None, -1)
+    counts, inside, chance = tree.counts[several], tree.inside[several], tree.chance[several]
+    if not len(counts):
+        return []
+    cuts = cuts_of(tree)[several]
+    finer = np.interp(np.log(chance / recipe.FINER), np.log(chance), cuts, left=1)
+    rise = np.log((finer + least) / (cuts + least)).clip(0, recipe.FULL_RISE)
+    steps = np.append(np.diff(np.log(tree.eigenvalues + least)), 0)
+    steps = steps[np.minimum(counts, len(steps)) - 1]
+    standing = np.exp(recipe.STANDING * (np.minimum(steps, recipe.FULL_STEP) + rise))
+    scores = (inside - chance).clip(0) * np.sqrt(1 - chance) * standing
+    return [
+        Level(*row)
+        for row in zip(*(a.tolist() for a in (counts, scores, cuts, steps)), strict=True)
+    ]
+
+
+def best_of(levels: list[Level]) -> Level | None:
+    """The highest score, or the finest level below it that has clear valleys."""
+    # Of equal scores the coarsest wins; the last digits of a sum do not choose.
+    best = max(levels, key=lambda level: (round(level.score, 6), -level.k), default=None)
+    deep = [level for level in levels if level.clear and (level.valley or 0) > recipe.CLEAR_VALLEY]
+    return max([best, *deep], key=lambda level: level.k) if best else None
+
+
+def worth_a_look(levels: list[Level], k: int) -> list[Level]:
+    """The level of k clusters and the best others that differ clearly from it and from each other,
+    from coarse to fine. Each other one scores at least as well as the levels next to it."""
+    scores = np.array([0, *(level.score for level in levels), 0])
+    peaks = np.flatnonzero((scores[1:-1] > scores[:-2]) & (scores[1:-1] >= scores[2:]))
+    ks = [k]
+    for at in sorted(peaks, key=lambda at: -levels[at].score):
+        ratios = np.array(ks) / levels[at].k
+        apart = np.maximum(ratios, 1 / ratios).min() >= recipe.LEVELS_APART
+        if apart and len(ks) < recipe.MOST_LEVELS:
+            ks.append(levels[at].k)
+    return [level for level in reversed(levels) if level.k in ks]

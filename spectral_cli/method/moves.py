@@ -1,0 +1,124 @@
+"""Moving nodes between groups, many at a time.
+
+With I the share of weight inside groups and V the sum of their squared shares of the volume, a
+move raises I − γV (Reichardt and Bornholdt, 2006). The resolution γ sets the size of the groups.
+"""
+
+import math
+
+import numpy as np
+from scipy import sparse
+
+from spectral_cli import parallel
+from spectral_cli.arrays import (
+    Array,
+    Labels,
+    Sparse,
+    compact,
+    entry_rows,
+    membership,
+    row_sums,
+    with_values,
+)
+from spectral_cli.method import recipe
+
+_PIECE_ENTRIES = 1 << 17  # one thread's work at a time; pieces do not depend on the thread count
+
+
+def _pieces(nodes: Array, entries: float) -> list[Array]:
+    return np.array_split(nodes, min(1 + int(entries) // _PIECE_ENTRIES, len(nodes)))
+
+
+def move_nodes(
+    weights: Sparse, labels: Labels, resolution: float, keep_groups: bool = False
+) -> Labels:
+    """Move each node to the neighbouring group that suits it best, until few want to move."""
+    nodes, count = len(labels), int(labels.max()) + 1
+    volumes, loops, degrees = row_sums(weights), weights.diagonal(), np.diff(weights.indptr)
+    price = resolution / volumes.sum() * volumes
+    members = membership(labels, count, np.ones(nodes, weights.dtype))
+    labels, totals = members.indices, np.bincount(labels, volumes, count)
+    restless = np.ones(nodes, bool)
+
+    def wishes(rows: Array) -> tuple[Array, Labels, Array]:
+        """The rows that would move, where to, and their neighbours."""
+        edges = weights[rows]
+        pull = edges @ members
+        row = entry_rows(pull)
+        gain = pull.data - price[rows][row] * totals[pull.indices]
+        own = np.flatnonzero(pull.indices == labels[rows][row])
+        stay = -price[rows] * (totals[labels[rows]] - volumes[rows]) - loops[rows]
+        stay[row[own]] += pull.data[own]
+        gain[own] = -np.inf
+        best = np.maximum.reduceat(gain, pull.indptr[:-1])
+        chosen, targets = np.flatnonzero(gain == best[row]), np.empty(len(rows), labels.dtype)
+        targets[row[chosen]] = pull.indices[chosen]
+        go = best > stay + 1e-6 * volumes[rows]
+        return rows[go], targets[go], edges.indices[np.repeat(go, degrees[rows])]
+
+    # Turns follow the nodes' volumes and not their order, so sorting a table changes nothing.
+    rank, rng = np.empty(nodes, np.int32), np.random.default_rng(0)
+    rank[np.argsort(volumes.astype(np.float32), kind="stable")] = np.arange(nodes)
+    for _ in range(recipe.MOST_SWEEPS):
+        turns, moved = rng.integers(recipe.TURNS, size=nodes, dtype=np.int8)[rank], 0
+        for turn in range(recipe.TURNS):
+            if not len(rows := np.flatnonzero(restless & (turns == turn))):
+                continue
+            found = parallel.each(wishes, _pieces(rows, degrees[rows].sum()))
+            movers, targets, neighbours = map(np.concatenate, zip(*found, strict=True))
+            restless[rows], restless[neighbours] = False, True
+            if keep_groups:
+                left = np.bincount(labels, minlength=count) - np.bincount(
+                    labels[movers], None, count
+                )
+                movers, targets = (part[left[labels[movers]] > 0] for part in (movers, targets))
+            np.subtract.at(totals, labels[movers], volumes[movers])
+            np.add.at(totals, targets, volumes[movers])
+            labels[movers] = targets
+            moved += len(movers)
+        if moved <= recipe.SETTLED * nodes:
+            break
+    return compact(labels)
+
+
+def smooth(weights: Sparse, labels: Labels, inside: float) -> Labels:
+    """Give each node the label at which a short random walk from it most often ends.
+
+    The walk stops while it is still likelier to be in its own cluster than not; `inside` is that
+    chance for one step.
+    """
+    steps = sum(inside**step > 1 / 2 for step in range(1, recipe.WALK_STEPS + 1))
+    if steps < 2:
+        return labels
+    count, nodes = int(labels.max()) + 1, np.arange(len(labels))
+    step = with_values(weights, weights.data / row_sums(weights)[entry_rows(weights)].astype("f4"))
+    strips = [step[rows[0] : rows[-1] + 1] for rows in _pieces(nodes, weights.nnz)]
+
+    def advance(strip: Sparse) -> Sparse:
+        ends = strip @ shares
+        best = np.maximum.reduceat(ends.data, ends.indptr[:-1])
+        ends.data[ends.data < recipe.WALK_FLOOR * best[entry_rows(ends)]] = 0
+        ends.eliminate_zeros()
+        return ends
+
+    shares = membership(labels, count)
+    for _ in range(steps):
+        shares = sparse.vstack(parallel.each(advance, strips), format="csr")
+    row = entry_rows(shares)
+    best = shares.data == np.maximum.reduceat(shares.data, shares.indptr[:-1])[row]
+    smoothed = np.empty_like(labels)
+    smoothed[row[best]] = shares.indices[best]
+    while (vanished := np.bincount(smoothed, minlength=count)[labels] == 0).any():
+        smoothed[vanished] = labels[vanished]
+    return smoothed
+
+
+def contract(weights: Sparse, labels: Labels) -> Sparse:
+    """The total weight between each pair of groups, and within each on the diagonal."""
+    count = int(labels.max()) + 1
+    columns = labels.astype(weights.indices.dtype)[weights.indices]
+    to_groups = sparse.csr_array((weights.data, columns, weights.indptr), (len(labels), count))
+    groups = membership(labels, count, np.ones(len(labels), weights.dtype)).T.tocsr()
+    spans = _pieces(np.arange(count), weights.nnz / math.log2(2 + count))
+    parts = parallel.each(lambda rows: groups[rows[0] : rows[-1] + 1] @ to_groups, spans)
+    return parts[0] if len(parts) == 1 else sparse.vstack(parts, format="csr")

@@ -1,0 +1,82 @@
+"""Every tuned number of the default method, with its reason. docs/defaults.md tells the method."""
+
+VERSION = (
+    1  # of the tree that a stage file keeps; raise it whenever a tree would come out otherwise
+)
+
+# Which graph a table gets.
+LONG_TABLE = 25_000  # rows; up to here every distinct row is a node
+TRIAL_ROWS = 6000  # of a long, wide table, to see whether anchors can stand for it
+TRIAL_CUT = 0.05  # they can if its best level cuts less than this, or is made of Gaussian blobs
+ANCHORS_PER_CLUSTER = 16  # with fewer, small clusters would get no anchor of their own
+MOST_AXES, AXES_CELLS = 100, 2_500_000  # more principal axes help, while the search stays cheap
+
+# The neighbour graph.
+MOST_NEIGHBOURS = 30
+NEIGHBOURS_PER_ROOT = 0.6  # of √rows: a small table has small clusters
+DECAY = 2.0  # of a weight, at the mean distance beyond the nearest neighbour
+ONE_WAY = 0.3  # the worth of a neighbour that does not return the choice
+FARTHEST = 30  # usual spacings; a very sparse cluster must not lose all its weight
+OVERREACH = 2.0  # an edge fades once it is this many times longer than its far end's neighbourhood
+STRAY_REACH = 3  # times the usual spacing: a row whose company is farther is an outlier
+STRAY_GAP = 4  # times its own spacing: a loose group this far from all others is no outlier
+USUAL = 0.9  # the quantile of the spacing that counts as usual
+SMALLEST_ISLAND = 3  # outliers that may be a cluster of their own; pairs come by chance
+MOST_STRAYS = 0.25  # of the rows; more than that are a sparse cluster
+
+# The anchors of a long table.
+ANCHOR_NEIGHBOURS = 12  # where rows are few, two adjacent anchors may by chance share none
+OUTLYING = 5  # widths from its anchor, beyond which a row is an outlier
+UNCOVERED = 0.01  # the share of rows farthest from any anchor, searched for rare clusters
+CROWDING = 50  # outliers seldom crowd into a fiftieth of the volume that their gap spans
+LEAST_CROWDING = 1.8  # the same as a ratio of lengths, for many columns
+
+# A network or an affinity matrix.
+STRONG_EDGES = 10  # for each node; weights beyond theirs grow only by their logarithm
+FAINT = 1e-3  # of a strong edge; fainter ones of a dense matrix only cost time
+
+# The tree.
+FIRST_GROUP = 6  # nodes in a group of the finest level, in a small graph
+FIRST_RESOLUTION = 300  # in a large graph: a higher one breaks communities into impure pieces
+CELLS = 500  # groups whose graph is solved densely
+TURNS = 8  # the nodes move in this many batches; all at once they would swap for ever
+MOST_SWEEPS = 12
+SETTLED = 0.003  # the share of nodes that may still move when a sweep is the last
+
+# The choice of level.
+NO_CUT = 0.02  # of one node's weight: smaller cuts and eigenvalues are all alike
+STANDING = 0.75  # the power of the two ratios by which a level stands out
+FULL_STEP, FULL_RISE = 2.0, 1.0  # their logs earn no more, so that the finest clear level wins
+FINER = 1.5  # a level's cut is compared with that of this many times more clusters
+EXAMINED = 8  # levels with the largest steps, whose valleys are measured in a table of few columns
+VALLEY_WORTH, FULL_VALLEY = 0.3, 3.5  # in log score for each standard error, up to so many
+VALLEY_ROWS = 1000  # counted for a pair, so that a slight dip in a long table is not a deep one
+VALLEY_WINDOW = 0.2  # of the distance between two means, to each side of a point
+CLEAR_STEP, CLEAR_VALLEY = 0.7, 3.0  # together they show real clusters, even inside larger ones
+DECISIVE_STEP = 2.0  # data with no structure does not show such a rise in log λ
+TESTED_NODES = 1000  # a sample of this size is compared with data that has no structure
+ABOVE_NOISE = (0.07, 0.2)  # by how much, in log, its modularity or its score must beat theirs
+ABOVE_CHANCE = 1.08  # times the modularity of a random network
+LEVELS_APART = 1.8  # the least ratio of k between two levels that are both worth a look
+MOST_LEVELS = 4
+
+# The cut at one k: (whether the cells' weights are flattened, pieces for each cluster, the power
+# of the weight in merging them). No one of these suits all data, so the likeliest result is taken.
+STARTS = ((False, 1, 1.0), (False, 2, 0.5), (False, 3, 1.0), (True, 1, 1.0), (True, 2, 0.5))
+FLATTENING = 0.7  # the power of flattened weights, so that a tight clump takes no eigenvector
+CUT_WORTH = 0.2  # of log cut, beside the likelihood, which alone would halve a ring to even sizes
+HEAD_START = 0.1  # in likelihood, for joining separate parts by nearness and not for even sizes
+WALK_STEPS = 4  # the most steps of the walk that smooths the boundaries
+WALK_FLOOR = 0.02  # smaller shares of it are dropped, to keep it sparse
+
+# The Gaussian mixture that redraws the boundaries of overlapping blobs.
+MIXTURE_ROWS = 10_000
+MIXTURE_STEPS = 15
+ROWS_PER_GAUSSIAN = 50  # fewer cannot place one in many columns, or repay the time in few
+DOUBT, WIDE_DOUBT = 1e-4, 0.02  # a lower cut leaves no boundary in doubt
+FULL_COLUMNS = 20  # beyond this, all clusters share one covariance
+ALLOWANCE = 1.2  # in log cut: it may about triple, if the mixture fits perfectly
+MISFIT_PRICE = 3  # of a nat for each row
+WIDE_ALLOWANCE = 0.4  # in many columns the misfit cannot be measured; images triple their cut
+
+VOTERS = 5  # nodes that label a new row of a wide table

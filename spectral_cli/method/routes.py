@@ -1,0 +1,89 @@
+"""Which graph a table or a distance matrix gets. Every automatic choice of route is made here."""
+
+import dataclasses
+
+import numpy as np
+
+from spectral_cli import resources
+from spectral_cli.arrays import Matrix, Sparse, distinct_rows, generator, subsample
+from spectral_cli.errors import InputError
+from spectral_cli.geometry.space import FEW_COLUMNS, PRINCIPAL_COLUMNS, Space, working_space
+from spectral_cli.graph.anchors import DEFAULT_ANCHORS
+from spectral_cli.graph.build import plain_anchor_graph, textbook_graph
+from spectral_cli.graph.graph import Graph
+from spectral_cli.graph.proximity import Distances, Points
+from spectral_cli.method import recipe
+from spectral_cli.method.anchors import anchor_graph
+from spectral_cli.method.neighbours import neighbour_graph
+from spectral_cli.method.partitions import Partitions
+from spectral_cli.options import GraphOptions
+
+_LINK_BYTES = 100  # for each neighbour of each row, through building the graph and cutting it
+
+
+def likely_route(options: GraphOptions, rows: int) -> str:
+    """The route as far as the table's length settles it."""
+    options = options.resolved()
+    if options.graph != "auto":
+        return options.graph
+    return (
+        "neighbours" if rows <= recipe.LONG_TABLE or options.neighbors else "anchors or neighbours"
+    )
+
+
+def table_graph(features: Matrix, options: GraphOptions, seed: int, sampled: bool) -> Graph:
+    """The graph of a table's fitted rows, which may be `sampled` from a longer table."""
+    options, rng = options.resolved(), generator(seed, "graph")
+    if features.shape[1] < (least := {"cosine": 2, "correlation": 3}.get(options.metric, 1)):
+        raise InputError(f"--metric {options.metric} needs at least {least} columns.")
+    if options.needs_every_row:
+        space = Space(options.metric)
+        return textbook_graph(Points(space, space.place(features)), options)
+    axes = np.clip(recipe.AXES_CELLS // len(features), PRINCIPAL_COLUMNS, recipe.MOST_AXES)
+    named = options.graph == "anchors"
+    space = working_space(features, options.metric, rng, PRINCIPAL_COLUMNS if named else int(axes))
+    rows = Points(space, space.place(features))
+    if named:
+        return plain_anchor_graph(rows, options.anchors or DEFAULT_ANCHORS, rng)
+    if likely_route(options, len(rows)) != "neighbours" and (graph := _by_anchors(rows, rng)):
+        return graph
+    resources.require(
+        features.nbytes + len(rows) * (options.neighbors or recipe.MOST_NEIGHBOURS) * _LINK_BYTES,
+        f"The neighbour graph of {len(rows):,} rows",
+        "Raise --memory, or use --graph anchors.",
+    )
+    graph = neighbour_graph(rows, options.neighbors)
+    if space.axes is not None:
+        how = f"{graph.description}, on {space.axes.shape[1]} principal axes"
+        graph = dataclasses.replace(graph, description=how)
+    if sampled and graph.landmarks:  # the other rows are tied to the nodes, as to anchors
+        probes = subsample(graph.landmarks.points, recipe.TESTED_NODES, rng)
+        spacing = np.median(graph.landmarks.nearest(probes, 2)[0][:, -1])
+        graph = dataclasses.replace(graph, tie_widths=np.full(len(graph.mass), spacing / 2))
+    return graph
+
+
+def _by_anchors(rows: Points, rng: np.random.Generator) -> Graph | None:
+    """The anchor graph, unless the table has more detail than a few thousand anchors can hold."""
+    trial = Points(rows.space, subsample(rows.points, recipe.TRIAL_ROWS, rng))
+    if len(distinct_rows(trial.points)[0]) < len(trial) / 2:  # few rows are distinct anyway
+        return None
+    if rows.points.shape[1] > FEW_COLUMNS:
+        found = Partitions(neighbour_graph(trial, None))
+        if not (best := found.best) or best.k * recipe.ANCHORS_PER_CLUSTER > DEFAULT_ANCHORS:
+            return None
+        if best.cut > recipe.TRIAL_CUT and not found.cut(best.k).mixture:
+            return None
+        return anchor_graph(rows, rng)
+    graph = anchor_graph(rows, rng)
+    best = Partitions(graph).best
+    return graph if best and best.k * recipe.ANCHORS_PER_CLUSTER <= len(graph.mass) else None
+
+
+def distance_graph(matrix: Matrix | Sparse, options: GraphOptions) -> Graph:
+    options = options.resolved()
+    if options.graph == "anchors":
+        raise InputError("--graph anchors needs a table: a distance matrix has no coordinates.")
+    if options.graph == "auto":
+        return neighbour_graph(Distances(matrix), options.neighbors)
+    return textbook_graph(Distances(matrix), options)

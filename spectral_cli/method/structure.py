@@ -1,0 +1,54 @@
+"""Whether data has any clusters: its cuts are compared with those that chance would give."""
+
+import math
+
+import numpy as np
+
+from spectral_cli import parallel
+from spectral_cli.arrays import Array, Matrix, Sparse, row_sums, subsample, with_values
+from spectral_cli.geometry.nearest import exact_neighbours
+from spectral_cli.graph.graph import SMALLEST_CLUSTER
+from spectral_cli.method import recipe
+from spectral_cli.method.levels import score_levels
+from spectral_cli.method.tree import Tree, grow_tree
+from spectral_cli.method.weights import neighbour_count, neighbour_weights, with_mass
+
+
+def points_have_structure(points: Matrix) -> bool:
+    """Whether a sample has a clearly better level than a Gaussian cloud and a uniform box do,
+    both with the sample's covariance. It is the gap statistic, for cuts."""
+    if len(points) < SMALLEST_CLUSTER:
+        return False
+    rng = np.random.default_rng(0)
+    points = subsample(points[np.argsort(points[:, 0])], recipe.TESTED_NODES, rng).astype(float)
+    spreads = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)[: len(points) - 1]
+    shape = (len(points), len(spreads))
+    # Made exactly uncorrelated, or chance would add a second helping of unequal axes.
+    clouds = [
+        np.linalg.qr(noise - noise.mean(axis=0))[0] * spreads
+        for noise in (rng.normal(size=shape), rng.random(shape))
+    ]
+    ours, *others = parallel.each(_merits, [points, *clouds])
+    return bool((ours > np.max(others, axis=0) + recipe.ABOVE_NOISE).any())
+
+
+def _merits(points: Matrix) -> Array:
+    """The logarithms of the highest modularity's nearness to 1, and of the best score."""
+    near = exact_neighbours(points, neighbour_count(len(points)))
+    tree = grow_tree(with_mass(neighbour_weights(*near), np.ones(len(points), int)))
+    best = max(level.score for level in score_levels(tree))
+    return np.log([1 / (1 - (tree.inside - tree.chance).max()), best + 1e-9])
+
+
+def network_has_structure(weights: Sparse, tree: Tree) -> bool:
+    """Whether some level is more modular than it would be in a random network of these degrees.
+
+    There the modularity reaches about ⟨√d⟩/⟨d⟩ (Reichardt and Bornholdt, 2006), three quarters of
+    that with two clusters (Dembo, Montanari and Sen, 2017), and 2/⟨d⟩ if it is nearly a tree.
+    """
+    nodes, total = weights.shape[0], weights.data.sum(dtype=np.float64)
+    spread = np.sqrt(row_sums(with_values(weights, weights.data**2))).sum() / total
+    unlinked = max(1 - weights.nnz / nodes**2, 1 / 2)  # the mean weight is no noise
+    usual = max(spread * math.sqrt(unlinked), 2 * nodes / weights.nnz)
+    reached = usual * np.minimum(1, 3 / 2 * (1 - tree.chance))
+    return bool((tree.inside - tree.chance > recipe.ABOVE_CHANCE * reached + 1e-9).any())
