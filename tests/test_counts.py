@@ -173,6 +173,7 @@ def test_transposing_is_the_same_as_a_transposed_file():
     points = blobs(40, 5)[0]
     turned = features(save(points.T, "turned.csv"), "--transpose", "--scale", "none")
     np.testing.assert_allclose(pdist(turned), pdist(points))
+    pd.read_csv("turned.csv").assign(unused=None).to_csv("turned.csv", index=False)
     found = spectral("cluster", "turned.csv", "--transpose", "--ignore", "x0", "-k", 3)
     assert found.table["id"].tolist() == [f"x{at}" for at in range(1, 40)]
 

@@ -65,7 +65,7 @@ def prepare(
     if kind == "sphere":
         return Preparation(Sphere(), reason, unscaled(3, "distances are in km"))
     if not values.size:
-        return Preparation(None, reason, unscaled(values.shape[1], "no numeric column"))
+        return Preparation(None, "", unscaled(values.shape[1], "no numeric column"))
     centre, scale = options.graph.metric in ("euclidean", "manhattan"), options.table.scale
     if vector and kind == scale == "auto" and not mixed:
         return Preparation(

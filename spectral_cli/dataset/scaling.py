@@ -9,6 +9,7 @@ from spectral_cli.geometry.entropy import entropy
 
 UNIT_RATIO = 5  # widest range over the middle one, above which units are taken to differ
 _COORDINATE_COLUMNS = 4
+_LONGEST_LEAD = 30  # of a first component over the middle one; beyond it, the units differ
 COMPONENTS = "the columns look like principal components"
 
 
@@ -67,7 +68,7 @@ def choose_scaling(
     divisor = _nonzero(ranges) / share
     if mixed:
         return Scaling("range", "to weigh like the categories", middle, divisor)
-    if _are_component_scores(sample) and np.ptp(spread := sample.std(axis=0)) > spread.min():
+    if _are_component_scores(sample):
         return Scaling("none", COMPONENTS, *as_given)
     reason = _why_not_scale(sample - middle, ranges, divisor, rng)
     if reason:
@@ -114,7 +115,8 @@ def _why_not_scale(
 def _are_component_scores(values: Matrix) -> bool:
     """Uncorrelated beyond what chance gives; or nearly so, centred, and with a floor of noise."""
     spread = values.std(axis=0)
-    if len(spread) < 3 or not spread.all():
+    lead = spread.max() / max(_lower_median(spread), 1e-300)
+    if len(spread) < 3 or not spread.all() or lead < 2:
         return False
     widest = np.argsort(-spread)[:30]
     correlations = np.abs(np.corrcoef(values[:, widest].T)[np.triu_indices(len(widest), 1)])
@@ -122,7 +124,7 @@ def _are_component_scores(values: Matrix) -> bool:
         return True
     # Some of the rows of a table of scores are no longer exactly uncorrelated.
     centred = (np.abs(values.mean(axis=0)) < spread).all() and (values.min(axis=0) < 0).all()
-    floor = _lower_median(spread) < 2 * np.quantile(spread, 0.1)
+    floor = _lower_median(spread) < 2 * np.quantile(spread, 0.1) and lead < _LONGEST_LEAD
     return bool(len(spread) >= 8 and centred and floor and correlations.mean() < 0.1)
 
 

@@ -46,6 +46,11 @@ def transposed(table: Table, options: ColumnOptions) -> tuple[Table, dict[str, s
     names = None if key is None else pa.concat_arrays([block.texts[key] for block in blocks])
     if not (filled := ~np.isnan(values).all(axis=1)).all():
         values, names = values[filled], names and names.filter(arrow.from_numpy(filled))
+    if (empty := np.isnan(values).all(axis=0)).any():
+        skipped |= {used[place]: "empty" for place in np.flatnonzero(empty)}
+        values, used = values[:, ~empty], tuple(at for at in used if at not in skipped)
+    if not len(values):
+        raise InputError(f"{table.name} has no number in it.")
     headings = [table.columns[at].name for at in used] if table.header else None
     held = Held(table.name, table.description, values, headings, names).transposed()
     return held.table, {table.columns[at].name: why for at, why in sorted(skipped.items())}
