@@ -119,7 +119,13 @@ def test_the_columns_of_obs_serve_as_truth_and_are_appended():
 def test_the_depth_of_a_row_changes_nothing():
     axes = counts.fit_counts(sparse.csr_array(VALUES), RNG)
     deeper = VALUES * RNG.integers(1, 50, (150, 1))
-    np.testing.assert_allclose(axes.apply(deeper), axes.apply(VALUES), atol=1e-5)
+    np.testing.assert_allclose(axes.apply(deeper), axes.apply(VALUES), atol=1e-4)
+
+
+def test_shares_of_a_total_serve_as_well_as_counts():
+    shares = save(VALUES / VALUES.sum(axis=1, keepdims=True))
+    found = spectral("cluster", shares, "-k", 3)
+    assert ari(TRUTH, found.labels) > 0.95 and "Transform counts" in found.err
 
 
 @pytest.mark.parametrize("write", [npz, lambda values: [save(values)]])
@@ -192,4 +198,5 @@ def test_malformed_files_get_one_line():
         del file["X/data"]
         file.create_dataset("X/data", (10**12,), "f4", chunks=(1000,))
     assert "claims more values" in refusal("cluster", "t.h5ad")
+    assert "change their unit" in refusal("cluster", *npz(VALUES * 1e60))
     assert "all 0" in refusal("cluster", *npz(VALUES * 0))

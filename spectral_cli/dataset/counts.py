@@ -1,8 +1,8 @@
 """Counts, and other sparse values, as a few dense axes.
 
 One recipe serves words and genes. Rows are brought to one depth, and their logs taken. Each column
-is divided by its spread, and weighs more if it varies more than counting noise explains. The rows,
-at length 1, are projected on their principal axes, each shrunk by its share of noise.
+is divided by its spread, and weighs more if it varies more than counting noise explains. The rows
+are projected on their principal axes, each shrunk by its share of noise.
 """
 
 import functools
@@ -21,9 +21,9 @@ from spectral_cli.arrays import (
     row_sums,
     spread_sample,
     top_eigenvectors,
-    unit_rows,
     with_values,
 )
+from spectral_cli.errors import InputError
 from spectral_cli.io.held import NARROW, row_blocks, rows_of
 
 MOST_AXES = 50
@@ -32,10 +32,10 @@ _FEWEST_AXES = 10
 _LEAST_SIGNAL = 0.15  # an axis shrunk further than this hardly moves a distance
 _ROUNDS = 3
 _SAMPLE_ENTRIES, _FEWEST_SAMPLE_ROWS = 10_000_000, 2000
-_FEWEST_COLUMNS, _ROWS_PER_COLUMN = 2000, 4
+_FEWEST_COLUMNS, _ROWS_PER_COLUMN = 3000, 4
 _MOST_COLUMNS = 30_000  # the axes are dense, and go into every model
 _MOST_DISPERSION = 100  # or one burst in one row would make an axis
-_POWER = 1
+_LARGEST = 1e12  # the work is done in float32, on squares
 _LONG_TAIL = 3  # the mean over the median
 
 
@@ -60,8 +60,7 @@ class Axes:
 
         def project(rows: slice) -> Matrix:
             weighted = _weighted(rows_of(matrix, rows), self.depth, self.columns, self.weights)
-            points = weighted @ self.axes - self.centre
-            return points if self.depth is None else unit_rows(points)
+            return weighted @ self.axes - self.centre
 
         return np.concatenate(parallel.each(project, row_blocks(matrix)))
 
@@ -89,7 +88,12 @@ def why_counts(values: Matrix) -> str | None:
 
 def sample_rows(matrix: Sparse, rng: np.random.Generator) -> Sparse:
     """Enough rows to find the axes from."""
-    rows = matrix.shape[0]
+    rows, largest = matrix.shape[0], max(matrix.data.max(initial=0), -matrix.data.min(initial=0))
+    if largest and not 1 / _LARGEST < largest < _LARGEST:
+        raise InputError(
+            f"the largest value is {largest:g}. For counts and sparse tables it must lie between "
+            f"{1 / _LARGEST:g} and {_LARGEST:g}, so change their unit."
+        )
     size = max(_FEWEST_SAMPLE_ROWS, rows * _SAMPLE_ENTRIES // max(matrix.nnz, 1))
     return matrix if size >= rows else matrix[spread_sample(rows, size, rng)]
 
@@ -97,14 +101,17 @@ def sample_rows(matrix: Sparse, rng: np.random.Generator) -> Sparse:
 def fit_counts(sample: Sparse, rng: np.random.Generator) -> Axes:
     totals = row_sums(sample)
     sample, totals = (sample, totals) if totals.all() else (sample[totals > 0], totals[totals > 0])
-    depth = float(np.median(totals))
+    # Shares and other fractions are measured in their own small values, as if those were one count.
+    some = sample.data[:: 1 + sample.nnz // 100_000]
+    unit = min(1, float(np.quantile(some[some > 0], 0.1))) if some.any() else 1
+    depth = float(np.median(totals)) / unit
 
     def counts_and_logs(block: Sparse) -> list[Array]:
         levelled = _levelled(block, depth).data
         return [levelled, np.log1p(levelled)]
 
     (mean, _), (variance, spread) = _moments(sample, counts_and_logs)
-    noise = mean * np.mean(depth / totals)  # the variance of Poisson counts at these depths
+    noise = mean * np.mean(depth * unit / totals)  # the variance of Poisson counts at these depths
     dispersion = np.clip(variance / np.maximum(noise, 1e-30), 1, _MOST_DISPERSION)
     # The mean spread is added so that rare columns, which are mostly noise, are not blown up.
     weights = dispersion**0.25 / np.sqrt(spread + spread[mean > 0].mean() + 1e-30)
@@ -113,7 +120,7 @@ def fit_counts(sample: Sparse, rng: np.random.Generator) -> Axes:
     centre, variances, axes = _principal_axes(_blocks(sample, depth, columns, weights), True, rng)
     signal = 1 - variances[-1] / variances[:MOST_AXES] * (len(variances) > _FEWEST_AXES)
     count = min(len(signal), max(_FEWEST_AXES, int(np.count_nonzero(signal > _LEAST_SIGNAL))))
-    axes = np.ascontiguousarray(axes[:, :count] * signal[:count] ** _POWER, np.float32)
+    axes = np.ascontiguousarray(axes[:, :count] * signal[:count], np.float32)
     return Axes(depth, columns, weights, axes, centre @ axes)
 
 
@@ -160,21 +167,15 @@ def _blocks(matrix: Sparse, depth: float | None, columns: Array, weights: Array)
 def _levelled(matrix: Sparse, depth: float) -> Sparse:
     values = np.maximum(matrix.data, 0, dtype=np.float32)
     totals = row_sums(with_values(matrix, values))
-    values *= _each_entry(matrix, depth / np.where(totals > 0, totals, 1))
+    factors = (depth / np.where(totals > 0, totals, 1)).astype(np.float32)
+    values *= np.repeat(factors, np.diff(matrix.indptr))
     return with_values(matrix, values)
-
-
-def _each_entry(matrix: Sparse, of_rows: Array) -> Array:
-    return np.repeat(of_rows.astype(np.float32), np.diff(matrix.indptr))
 
 
 def _weighted(matrix: Sparse, depth: float | None, columns: Array, weights: Array) -> Sparse:
     """The rows as they are projected."""
     matrix = (matrix if depth is None else _levelled(matrix, depth))[:, columns]
     values = (matrix.data if depth is None else np.log1p(matrix.data)) * weights[matrix.indices]
-    if depth is not None:
-        squares = row_sums(with_values(matrix, values**2))
-        values *= _each_entry(matrix, 1 / np.sqrt(np.where(squares > 0, squares, 1)))
     return with_values(matrix, values.astype(np.float32, copy=False))
 
 

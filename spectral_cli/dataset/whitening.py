@@ -15,7 +15,7 @@ ROWS = 4000  # among which neighbours are sought
 _PROBES, _NEIGHBOURS = 1000, 10
 _ROUNDS = 3
 _FLOOR = 0.02  # of the mean variance: a direction that hardly varies is not blown up without limit
-_TIE_WEIGHT = 8  # keeps the step of a lone flag below the distance between neighbours
+_TIE_WEIGHT = 4  # keeps the step of a lone flag below the distance between neighbours
 _CODED = 0.1  # the chance of a tie, in a column of up to ten even levels
 _LOPSIDED = 2.5
 
