@@ -2,7 +2,7 @@
 
 One recipe serves words and genes. Rows are brought to one depth, and their logs taken. Each column
 is divided by its spread, and weighs more if it varies more than counting noise explains. The rows
-are projected on their principal axes, each shrunk by its share of noise.
+are projected on their principal axes, each shrunk to the variance that is not noise.
 """
 
 import functools
@@ -29,7 +29,7 @@ from spectral_cli.io.held import NARROW, row_blocks, rows_of
 MOST_AXES = 50
 _SPARE_AXES = 14  # they speed convergence, and the last shows how large an axis of noise is
 _FEWEST_AXES = 10
-_LEAST_SIGNAL = 0.15  # an axis shrunk further than this hardly moves a distance
+_LEAST_SIGNAL = 0.15  # of an axis's variance; with less it is mostly noise
 _ROUNDS = 3
 _SAMPLE_ENTRIES, _FEWEST_SAMPLE_ROWS = 10_000_000, 2000
 _FEWEST_COLUMNS, _ROWS_PER_COLUMN = 3000, 4
@@ -78,11 +78,11 @@ def why_counts(values: Matrix) -> str | None:
     if whole and len(present) < values.size / 2 and np.mean(present <= 2) > 1 / 3:
         return "many columns of small whole numbers, mostly zeros"
     totals = values.sum(axis=1, dtype=float)
-    if present.mean() > _LONG_TAIL * np.median(present):
-        if whole and values.sum(axis=0, dtype=float).max() < totals.sum() / 2:
-            return "many columns of whole numbers with a long tail"
-        if np.ptp(totals) < totals.mean() / 100:
-            return "many columns of shares of one total"
+    long_tail = present.mean() > _LONG_TAIL * np.median(present)
+    if whole and long_tail and values.sum(axis=0, dtype=float).max() < totals.sum() / 2:
+        return "many columns of whole numbers with a long tail"
+    if (long_tail or len(present) < values.size / 2) and np.ptp(totals) < totals.mean() / 100:
+        return "many columns of shares of one total"
     return None
 
 
@@ -120,7 +120,7 @@ def fit_counts(sample: Sparse, rng: np.random.Generator) -> Axes:
     centre, variances, axes = _principal_axes(_blocks(sample, depth, columns, weights), True, rng)
     signal = 1 - variances[-1] / variances[:MOST_AXES] * (len(variances) > _FEWEST_AXES)
     count = min(len(signal), max(_FEWEST_AXES, int(np.count_nonzero(signal > _LEAST_SIGNAL))))
-    axes = np.ascontiguousarray(axes[:, :count] * signal[:count], np.float32)
+    axes = np.ascontiguousarray(axes[:, :count] * np.sqrt(signal[:count]), np.float32)
     return Axes(depth, columns, weights, axes, centre @ axes)
 
 
