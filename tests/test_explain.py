@@ -291,3 +291,32 @@ def test_heirs_keep_the_most_rows_and_strays_inherit_nothing():
     table = np.array([[50, 40, 0], [45, 0, 0], [0, 0, 99], [0, 0, 1], [0, 0, 0]])
     assert np.column_stack(heirs(sparse.csr_array(table))).tolist() == [[0, 1], [1, 0], [2, 2]]
     assert np.column_stack(heirs(sparse.csr_array([[90, 60], [0, 2]]))).tolist() == [[0, 0]]
+
+
+def test_numbers_follow_an_earlier_file_into_the_report_posteriors_and_model():
+    frame, truth = customers()
+    known = truth < 2  # the third cluster is new, and number 300 has gone
+    earlier = frame[["id"]].assign(cluster=np.array([7, 2, 0])[truth])[known][::-2]
+    pd.concat([earlier, pd.DataFrame({"id": ["gone"], "cluster": [300]})]).to_csv(
+        "may.csv", index=False
+    )
+    options = ["customers.csv", "-k", 3, "--columns", "spend,visits", "--method", "gmm"]
+    options += ["--match", "may.csv", "--confidence", "--save-model", "model.npz"]
+    table, expected = spectral("cluster", *options).table, np.array([7, 2, 301])[truth]
+    assert table["cluster"].tolist() == expected.tolist()
+    assert (table[["p2", "p7", "p301"]].idxmax(axis=1) == "p" + table["cluster"].astype(str)).all()
+    assert spectral("predict", "model.npz", "customers.csv").labels.tolist() == expected.tolist()
+    found = report("cluster", *options)["clusters"]
+    assert (
+        dict(zip(found["numbers"], found["sizes"], strict=True))
+        == table["cluster"].value_counts().to_dict()
+    )
+    words = {entry["cluster"]: entry["words"] for entry in found["descriptions"]}
+    assert "refund" in words[7] and "parcel" in words[301]
+    assert found["profiles"][0]["medians"]["spend"] == frame["spend"][truth == 1].median()
+
+
+def test_numbers_cannot_follow_names():
+    customers(60)
+    write("may.csv", "id,cluster\nc1,loyal\n")
+    assert '"loyal"' in refusal("cluster", "customers.csv", "-k", 3, "--match", "may.csv")

@@ -124,3 +124,26 @@ def test_the_profile_has_each_clusters_own_values():
     assert " ".join(f"{value:,.0f}" for value in medians) in " ".join(texts)
     options = ["-k", 2, "--kind", "profile", "-o", "plot.png"]
     assert "needs a table" in refusal("plot", SAMPLES / "network.csv", *options)
+
+
+def test_the_tree_has_the_levels_of_cluster_each_inside_its_parent():
+    points, truth = blobs(600, k=6, apart=12)
+    path = save(points + 300 * (truth % 2)[:, None])
+    levels = spectral("cluster", path, "-k", 6, "--levels").table.filter(like="level")
+    spectral("plot", path, "-k", 6, "--kind", "tree", "-o", "plot.svg")
+    texts = re.findall(
+        r"<text[^>]*translate\(([\d.]+) ([\d.]+)\)[^>]*>(\d+) \((\d+)\)",
+        Path("plot.svg").read_text(),
+    )
+    blocks = pd.DataFrame(texts, columns=["x", "y", "cluster", "size"]).astype(float)
+    assert 1 < levels.shape[1] == blocks["x"].nunique()
+    order = None
+    for at, (_, shown) in enumerate(blocks.sort_values("y").groupby("x")):
+        column = levels.iloc[:, at]
+        assert shown["size"].tolist() == column.value_counts()[shown["cluster"]].tolist()
+        if order:
+            parents = levels.iloc[:, at - 1].groupby(column).first()[shown["cluster"]]
+            assert parents.map(order.index).is_monotonic_increasing
+        order = shown["cluster"].tolist()
+    options = ["-k", 2, "--kind", "tree", "--method", "gmm", "-o", "plot.png"]
+    assert "default method" in refusal("plot", path, *options, status=2)

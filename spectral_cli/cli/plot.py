@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from spectral_cli.tasks.labelling import Labelling
     from spectral_cli.tasks.run import Run
 
-_KINDS = ("clusters", "map", "profile", "spectrum", "affinity", "embedding", "k")
+_KINDS = ("clusters", "map", "profile", "tree", "spectrum", "affinity", "embedding", "k")
 
 
 @command(
@@ -48,9 +48,9 @@ def main(
 
     clusters shows the rows: on their columns or principal axes, or as a map if the table is wide or
     a network. map lays the graph out so that neighbours stay together; if -o names a table, it gets
-    each row's x, y and cluster. profile shows the columns that tell the clusters apart. spectrum
-    marks the chosen gap; affinity is the graph's matrix, ordered by cluster; embedding shows the
-    eigenvectors; and k has each estimator's curve.
+    each row's x, y and cluster. profile shows the columns that tell the clusters apart, and tree
+    the levels of cluster --levels. spectrum marks the chosen gap; affinity is the graph's matrix,
+    ordered by cluster; embedding shows the eigenvectors; and k has each estimator's curve.
     """
     import io
 
@@ -84,6 +84,11 @@ def main(
     encoded = io.BytesIO()
     with plots.canvas(ending, encoded, job.warn) as figure:
         run = job.open()
+        if kind == "tree" and (method != "spectral" or not run.cuts_the_tree):
+            raise UsageError(
+                "--kind tree draws the default method's levels, which another --method and the "
+                "textbook options (--graph, --laplacian, --assign, --regularize) do not have."
+            )
         if kind == "clusters" and dims == "2" and views.needs_map(run):
             kind = "map"
         elif kind == "clusters":
@@ -112,7 +117,7 @@ def _settle_k(
     from spectral_cli.report import summary
     from spectral_cli.tasks.estimation import choose_k, settle_ks
 
-    if kind in ("map", "profile"):  # they draw no eigenvectors
+    if kind in ("map", "profile", "tree"):  # they draw no eigenvectors
         (k,), choice = settle_ks(run, [k] if k else None, estimator)
         return k, summary.of_choice(choice) if choice else {}
     if not k:
@@ -142,6 +147,7 @@ def _draw_rows(
     from spectral_cli.tasks.descriptions import BRIEF, Clusters, describe
     from spectral_cli.tasks.maps import make_map
     from spectral_cli.tasks.profile_view import profile_view
+    from spectral_cli.tasks.tree_view import tree_view
 
     labels, clusters = result.labels[run.data.fitted.positions], Clusters.of(result)
     rows = views.visible_rows(run, labels)
@@ -151,6 +157,9 @@ def _draw_rows(
             len(profile.clusters) < len(result.sizes)
         )
         cluster_plots.draw_profile(figure, title, profile)
+    elif kind == "tree":
+        levels, hubs = tree_view(run, result), run.data.features is None
+        cluster_plots.draw_tree(figure, title, levels, len(result.sizes), hubs)
     elif kind == "map":
         entries = describe(run, clusters, clusters.sample(run.data, BRIEF), BRIEF, MOST_LABELS)
         places = make_map(run, labels).of_fitted(rows)

@@ -1,6 +1,5 @@
 """The map: a place in two dimensions for every row, from a layout of the graph."""
 
-import dataclasses
 import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,18 +9,14 @@ import numpy as np
 import pyarrow as pa
 
 from spectral_cli import progress
-from spectral_cli.arrays import Array, Labels, Matrix, generator, spread_sample, with_values
+from spectral_cli.arrays import Array, Labels, Matrix, generator
 from spectral_cli.dataset.dataset import Dataset, spread
 from spectral_cli.dataset.networks import side_column
 from spectral_cli.explanation.layout import between, lay_out
 from spectral_cli.graph.graph import Graph
 from spectral_cli.io import arrow
 from spectral_cli.io.blocks import free_name
-from spectral_cli.tasks.comparison import is_given
 from spectral_cli.tasks.run import Run
-from spectral_cli.tasks.stability import on_rows
-
-_CATEGORY_ROWS, _CATEGORY_NEIGHBOURS = 20_000, 15
 
 
 @dataclass(frozen=True)
@@ -51,18 +46,10 @@ class Map:
 def make_map(run: Run, labels: Labels) -> Map:
     """`labels` are those of the fitted rows."""
     graph, rng = run.graph, generator(run.seed, "map")
-    if graph.tied and not graph.landmarks:  # its nodes are levels, which have no neighbourhoods
-        rows = spread_sample(len(labels), _CATEGORY_ROWS, rng)
-        asked = dataclasses.replace(run.options.graph, neighbors=_CATEGORY_NEIGHBOURS)
-        part = on_rows(run, rows, dataclasses.replace(run.options, graph=asked))
-        part.data = dataclasses.replace(part.data, facts=run.data.facts)  # other rows get ties
-        graph, labels = part.graph, labels[rows]
     weights, node_of_row = graph.main, graph.node_of_row
     if node_of_row.min() < 0:  # a network's islands are no nodes of its main graph
         assert graph.whole is not None
         weights, node_of_row = graph.whole, np.arange(len(labels))
-    if not is_given(run):  # a map has room for fewer neighbours than a cut can use
-        weights = with_values(weights, (weights.data / weights.data.max()) ** 2)
     node_labels = np.zeros(weights.shape[0], np.int32)
     node_labels[node_of_row] = labels.astype(np.int32) + 1
     with progress.step("Laying out the map"):

@@ -35,7 +35,7 @@ def stabilities(run: Run, method: str, labels: Labels, k: int) -> list[float | N
             embed=dataclasses.replace(run.options.embed, max_k=None),
         )
         try:
-            refit = on_rows(run, rows, options)
+            refit = _on_rows(run, rows, options)
             settle_ks(refit, [present], ())
             again = fit(refit, method, present).labels
         except InputError as error:  # too few distinct rows, or no edges, were drawn
@@ -49,7 +49,7 @@ def stabilities(run: Run, method: str, labels: Labels, k: int) -> list[float | N
     return [float(total / n) if n else None for total, n in zip(totals, counts, strict=True)]
 
 
-def on_rows(run: Run, rows: Array, options: Options) -> Run:
+def _on_rows(run: Run, rows: Array, options: Options) -> Run:
     """A run on some of the fitted rows, or on the network among them."""
     data, graph = run.data, None
     if data.features is None:
