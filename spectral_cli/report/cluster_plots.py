@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 _MORE_COLOURS = ("#882255", "#44AA99", "#999933", "#AA4499", "#CC6677", "#117733")  # Paul Tol's
 _NO_CLUSTER = "0.7"
 _TREE_COLUMN, _LETTER_INCHES, _LINE_INCHES = 3.0, 0.07, 0.14  # for text of 8 points
-_FEW_CLUSTERS = 20  # with more, a map is larger and its labels smaller
+_FEW_CLUSTERS = 30  # with more, a map is larger and its key words smaller
 
 
 def draw_map(
@@ -59,7 +59,8 @@ def draw_map(
     axes.autoscale_view()
     wordings = (_wordings(entries[at]) for at in shown if at < len(entries))
     edges = (palette[colour] for colour in colours[shown])
-    place_labels(axes, zip(middles, wordings, edges, strict=False), 10 if few else 8)
+    size = 8 if not few and any(caption(entry, 1) for entry in entries) else 10
+    place_labels(axes, zip(middles, wordings, edges, strict=False), size)
 
 
 def _wordings(entry: dict[str, Any]) -> list[str]:
@@ -162,7 +163,8 @@ def _block_lines(items: list[str], room: int, most: int) -> list[str]:
 
 def _block_items(entry: dict[str, Any], hubs: bool) -> list[str]:
     if hubs:
-        return example_names(entry)
+        first, *rest = example_names(entry)
+        return [f"hubs {first}", *rest]
     return caption(entry, 6) or [
         f"{trait_name(trait, 20)} {trait_values(trait)[0]}" for trait in entry["traits"][:3]
     ]
