@@ -167,6 +167,13 @@ def test_memory_follows_the_non_zeros():
     assert ari(truth, labels) > 0.99 and peak < 150e6
 
 
+def test_more_equal_topics_than_axes_are_still_told_apart():
+    truth = np.arange(1600) % 80
+    words = truth[:, None] * 20 + RNG.integers(20, size=(1600, 25))
+    npz(sparse.coo_array((np.ones(words.size), (np.arange(words.size) // 25, words.ravel()))))
+    assert ari(truth, spectral("cluster", "t.npz", "-k", 80).labels) > 0.9
+
+
 def test_pixels_and_ratings_are_no_counts():
     ink = np.where(RNG.random((100, 400)) < 0.2, RNG.normal(230, 60, (100, 400)).clip(1, 255), 0)
     assert not counts.why_counts(ink.round()) and not counts.why_counts(

@@ -182,6 +182,32 @@ def test_thousands_of_levels_become_a_few_features():
     assert ari(truth, spectral("predict", "m.npz", path).labels) > 0.98
 
 
+def survey(numeric, categorical, agreement=0.75):
+    """Answers that follow a row's group with this chance, beside numbers that are noise."""
+    rng = np.random.default_rng(0)
+    truth = rng.integers(3, size=600)
+    table = {f"m{at}": rng.normal(size=600) for at in range(numeric)}
+    for at in range(categorical):
+        answers = np.where(rng.random(600) < agreement, (truth + at) % 4, rng.integers(4, size=600))
+        table[f"q{at}"] = np.array(["yes", "no", "maybe", "?"])[answers]
+    pd.DataFrame(table).to_csv("survey.csv", index=False)
+    return truth
+
+
+@pytest.mark.parametrize("shape", [(0, 8), (1, 8), (2, 9), (0, 100, 0.2)])
+def test_categories_count_when_they_far_outnumber_the_numbers(shape):
+    truth = survey(*shape)
+    assert ari(truth, spectral("cluster", "survey.csv", "-k", 3).labels) > 0.9
+    assert spectral("estimate-k", "survey.csv").text == "3\n"
+
+
+def test_a_few_categories_are_listed_and_count_only_when_asked():
+    truth = survey(3, 6)
+    assert described("survey.csv")["skipped_columns"] == {f"q{at}": "text" for at in range(6)}
+    labels = spectral("cluster", "survey.csv", "-k", 3, "--categorical", "all").labels
+    assert ari(truth, labels) > 0.8
+
+
 def test_places_lie_on_the_globe():
     rng = np.random.default_rng(0)
     places = rng.uniform([-90, -180], [90, 180], (50, 2))

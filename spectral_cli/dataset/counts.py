@@ -29,12 +29,14 @@ from spectral_cli.io.held import NARROW, row_blocks, rows_of
 MOST_AXES = 50
 _SPARE_AXES = 14  # they speed convergence, and the last shows how large an axis of noise is
 _FEWEST_AXES = 10
-_LEAST_SIGNAL = 0.15  # of an axis's variance; with less it is mostly noise
+_LEAST_SIGNAL = 0.15  # of the first axis's share of signal; an axis with less is mostly noise
 _ROUNDS = 3
 _SAMPLE_ENTRIES, _FEWEST_SAMPLE_ROWS = 10_000_000, 2000
 _FEWEST_COLUMNS, _ROWS_PER_COLUMN = 3000, 4
 _MOST_COLUMNS = 30_000  # the axes are dense, and go into every model
 _MOST_DISPERSION = 100  # or one burst in one row would make an axis
+_MOST_LEVELS = 1000  # that get a dense column each
+_EXPLAINED = 0.8  # the axes of closely related categories hold more of their variance than this
 _LARGEST = 1e12  # the work is done in float32, on squares
 _LONG_TAIL = 3  # the mean over the median
 
@@ -118,9 +120,7 @@ def fit_counts(sample: Sparse, rng: np.random.Generator) -> Axes:
     columns = _strongest(spread * weights**2, len(totals))
     weights = weights[columns].astype(np.float32)
     centre, variances, axes = _principal_axes(_blocks(sample, depth, columns, weights), True, rng)
-    signal = 1 - variances[-1] / variances[:MOST_AXES] * (len(variances) > _FEWEST_AXES)
-    count = min(len(signal), max(_FEWEST_AXES, int(np.count_nonzero(signal > _LEAST_SIGNAL))))
-    axes = np.ascontiguousarray(axes[:, :count] * np.sqrt(signal[:count]), np.float32)
+    axes = _denoised(variances, axes, 0.5)  # shrunk further, rare clusters would fade
     return Axes(depth, columns, weights, axes, centre @ axes)
 
 
@@ -131,6 +131,30 @@ def fit_axes(sample: Sparse, divisor: Array, centred: bool, rng: np.random.Gener
     centre, _, axes = _principal_axes(_blocks(sample, None, columns, weights), centred, rng)
     axes = np.ascontiguousarray(axes[:, :MOST_AXES], np.float32)
     return Axes(None, columns, weights, axes, centre @ axes)
+
+
+def fit_levels(levels: Sparse, rng: np.random.Generator) -> Axes | None:
+    """Axes to stand for the levels of categories, if those are very many or mostly noise."""
+    if levels.shape[1] < NARROW:
+        return None
+    sample = sample_rows(levels, rng)
+    spread = column_variances(sample)
+    columns = _strongest(spread, _MOST_COLUMNS * _ROWS_PER_COLUMN)
+    weights = np.ones(len(columns), np.float32)
+    centre, variances, axes = _principal_axes(_blocks(sample, None, columns, weights), True, rng)
+    if levels.shape[1] <= _MOST_LEVELS and variances.sum() > _EXPLAINED * spread.sum():
+        return None
+    axes = _denoised(variances, axes, 1)  # the best guess at each row's signal
+    return Axes(None, columns, weights, axes, centre @ axes)
+
+
+def _denoised(variances: Array, axes: Matrix, power: float) -> Matrix:
+    """The leading axes, each times a power of its share of signal. The last is taken for noise."""
+    signal = 1 - variances[-1] / variances[:MOST_AXES] * (len(variances) > _FEWEST_AXES)
+    count = min(
+        len(signal), max(_FEWEST_AXES, int(np.count_nonzero(signal > _LEAST_SIGNAL * signal[0])))
+    )
+    return np.ascontiguousarray(axes[:, :count] * signal[:count] ** power, np.float32)
 
 
 def column_variances(matrix: Sparse) -> Array:

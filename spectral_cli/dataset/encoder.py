@@ -71,7 +71,7 @@ class Encoder:
     single: bool  # float32
     transform: Transform | None = None
     transform_reason: str = ""
-    level_axes: Axes | None = None  # stand in for the levels, if there are too many
+    level_axes: Axes | None = None  # stand in for the levels, if they are very many or mostly noise
 
     @property
     def measured(self) -> int:

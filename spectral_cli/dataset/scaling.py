@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spectral_cli.arrays import Array, Matrix, subsample
+from spectral_cli.dataset.whitening import tie_chances
 from spectral_cli.geometry.entropy import entropy
 
 UNIT_RATIO = 5  # widest range over the middle one, above which units are taken to differ
@@ -67,7 +68,11 @@ def choose_scaling(
     share = np.where(varying < 0.2, np.maximum(varying, 1 / len(sample)) / 0.2, 1)
     divisor = _nonzero(ranges) / share
     if mixed:
-        return Scaling("range", "to weigh like the categories", middle, divisor)
+        # Two rows that differ in a column are then about 1 apart, as they are in a category.
+        steady = without_strays(sample)
+        spread = np.sqrt(2 * steady.var(axis=0) / (1 - tie_chances(steady)))
+        spread = np.where(spread > 0, spread, _nonzero(ranges))
+        return Scaling("mixed", "each number weighs as much as a category", middle, spread)
     if _are_component_scores(sample):
         return Scaling("none", COMPONENTS, *as_given)
     reason = _why_not_scale(sample - middle, ranges, divisor, rng)

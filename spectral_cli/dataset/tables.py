@@ -34,7 +34,6 @@ from spectral_cli.options import ColumnOptions, Options
 
 _SCALING_CELLS = 8_000_000
 _DOUBLE_CELLS = 1_000_000  # a larger wide table is held in float32
-_MOST_LEVEL_COLUMNS = 1000
 _LARGEST = 1e150  # squares of larger numbers overflow
 _UNREMARKABLE = ("truth", "--ignore", "empty", columns.BESIDE_VECTORS, columns.BESIDE_MATRIX)
 
@@ -214,10 +213,7 @@ def _fit_encoder(
             bool(roles.numeric) and read.plan.table.columns[roles.numeric[0]].vector is not None
         )
         prepared = preparing.prepare(values, options, bool(categories), vector, rng)
-    level_axes = None
-    if (levels := sum(len(category.levels) for category in categories)) > _MOST_LEVEL_COLUMNS:
-        sample = counts.sample_rows(level_matrix(categories, codes), rng)
-        level_axes = counts.fit_axes(sample, np.ones(levels), True, rng)
+    level_axes = counts.fit_levels(level_matrix(categories, codes), rng) if categories else None
     encoder = Encoder(
         names,
         prepared.scaling,

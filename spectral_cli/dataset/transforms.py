@@ -8,8 +8,8 @@ import numpy as np
 from spectral_cli.arrays import Array, Matrix
 from spectral_cli.dataset.screening import words
 from spectral_cli.errors import InputError, listed, quoted
+from spectral_cli.geometry.space import EARTH_RADIUS
 
-EARTH_RADIUS = 6371.0  # km
 _KNOTS = 200
 _SKEWED = 1.0  # skewness; an exponential distribution has 2
 _FEW_VALUES = 10

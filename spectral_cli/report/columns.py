@@ -25,7 +25,7 @@ def column_lines(facts: dict[str, Any]) -> list[tuple[str, str]]:
     if facts["numeric"] and facts["transform"]["reason"]:
         lines.append(("Transform", _transform_line(facts["transform"], len(facts["numeric"]))))
     if axes := facts["transform"].get("level_axes"):
-        lines.append(("Levels", f"too many for a column each, so reduced to {axes} principal axes"))
+        lines.append(("Levels", f"very many or mostly noise, so reduced to {axes} principal axes"))
     if facts["numeric"]:
         lines.append(("Scaling", "{kind}: {reason} (--scale)".format(**facts["scaling"])))
     if facts["skipped_rows"]:
