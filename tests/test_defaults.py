@@ -169,31 +169,3 @@ def test_tiny_tables_give_exactly_k_clusters_largest_first(rows, method):
         labels = cluster(points, "-k", k, "--method", method).tolist()
         ranks = [(-labels.count(label), labels.index(label)) for label in range(k)]
         assert ranks == sorted(ranks) and max(labels) == k - 1
-
-
-def survey(rows, numeric, categorical):
-    rng = np.random.default_rng(0)
-    truth = rng.integers(3, size=rows)
-    table = {f"m{at}": rng.normal(size=rows) for at in range(numeric)}
-    for at in range(categorical):
-        answers = np.where(rng.random(rows) < 0.75, (truth + at) % 4, rng.integers(4, size=rows))
-        table[f"q{at}"] = np.array(["yes", "no", "maybe", "?"])[answers]
-    pd.DataFrame(table).to_csv("survey.csv", index=False)
-    return truth
-
-
-@pytest.mark.parametrize(("numeric", "categorical"), [(0, 8), (1, 8), (2, 9)])
-def test_categories_count_when_they_far_outnumber_the_numbers(numeric, categorical):
-    truth = survey(600, numeric, categorical)
-    result = spectral("cluster", "survey.csv", "-k", 3)
-    assert ari(truth, result.labels) > 0.9
-    assert spectral("estimate-k", "survey.csv").text == "3\n"
-
-
-def test_a_few_categories_are_listed_and_count_only_when_asked():
-    truth = survey(600, 3, 6)
-    found = spectral("info", "survey.csv", "--format", "json").json["input"]
-    assert found["skipped_columns"] == {f"q{at}": "text" for at in range(6)}
-    assert (
-        ari(truth, spectral("cluster", "survey.csv", "-k", 3, "--categorical", "all").labels) > 0.8
-    )

@@ -11,6 +11,7 @@ from spectral_cli.geometry.nearest import TREE_COLUMNS, Search, smallest
 
 EXACT_POINTS = 4000
 PROBED_CELLS = 32  # of √n; MNIST keeps 98% of its 30 nearest neighbours
+_SCOUTS, _SCOUTED = 24, 40  # points of a cell, and neighbours of each, that pick the cells to probe
 
 
 class CellSearch:
@@ -23,8 +24,21 @@ class CellSearch:
         self._cells = Search(lloyd(sample, subsample(sample, count, rng), steps=4).centres)
         lengths, self._home = (found[:, 0] for found in self._cells.query(points))
         self._members = groups_of(self._home, count)
+        self._probed: dict[int, Array] = {}
         self._sizes = np.bincount(self._home, minlength=count)
         self._radii = np.array([lengths[rows].max(initial=0) for rows in self._members])
+
+    def _useful(self, cell: int, nearest: Array) -> Array:
+        """Those of the `nearest` cells that hold a neighbour of some of this cell's own points."""
+        if cell not in self._probed:
+            own = self._members[cell]
+            scouts = self.points[own[:: 1 + len(own) // _SCOUTS]] - self._cells.points[cell]
+            candidates = np.concatenate([self._members[other] for other in nearest])
+            offsets = self.points.take(candidates, axis=0) - self._cells.points[cell]
+            scores = squared_norms(offsets) - 2 * scouts @ offsets.T
+            found = smallest(scores, min(_SCOUTED, len(candidates))) if len(own) else slice(None)
+            self._probed[cell] = np.unique(self._home[candidates[found]])
+        return self._probed[cell]
 
     def query(self, queries: Matrix, count: int = 1) -> tuple[Matrix, Array]:
         centres = self._cells.points
@@ -51,7 +65,10 @@ class CellSearch:
             apart = np.sqrt(squared_norms(centres - centres[cell]))
             order = np.argsort(apart)
             enough = int(np.searchsorted(np.cumsum(self._sizes[order]), count)) + 1
-            scan(cell, rows, order[: max(enough, 4 if self.exact else PROBED_CELLS)])
+            if self.exact:
+                scan(cell, rows, order[: max(enough, 4)])
+            else:
+                scan(cell, rows, np.union1d(order[:enough], self._useful(cell, order[:PROBED_CELLS])))
             if self.exact:  # by the triangle inequality, no other cell holds a nearer point
                 reach = np.sqrt(squared_norms(queries[rows] - centres[cell])) + lengths[rows, -1]
                 scan(cell, rows, np.flatnonzero(apart - self._radii <= 1.001 * reach.max()))

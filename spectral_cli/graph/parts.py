@@ -1,5 +1,8 @@
 """Grouping the separate parts of a graph, where there are more of them than clusters."""
 
+import itertools
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
@@ -19,15 +22,29 @@ def group_components(component: Labels, k: int, points: Matrix | None, mass: Arr
     count = int(component.max()) + 1
     if points is None or count == k or count > _MOST_LINKED:
         return np.minimum(component, k - 1)
+    groups = next(itertools.islice(_joinings(component, points, mass), count - k - 1, None))[0]
+    return compact(groups)[component]
+
+
+def distinctness(component: Labels, points: Matrix) -> Array:
+    """For 2, 3, ... groups of components, short of one for each: from 0 if the next joining costs
+    no more than the last did, to 1 if it costs far more."""
+    costs = [cost for _, cost in _joinings(component, points, np.ones(len(points)))][::-1]
+    return (1 - np.divide(costs[1:], costs[:-1])).clip(0)
+
+
+def _joinings(component: Labels, points: Matrix, mass: Array) -> Iterator[tuple[Labels, float]]:
+    """Each component's group after each joining of two groups, and its cost."""
     tails, heads, gaps = _shortest_links(component, points)
-    groups, sizes = np.arange(count), np.bincount(component, mass) + 1e-9
-    for _ in range(count - k):
+    groups, sizes = np.arange(component.max() + 1), np.bincount(component, mass) + 1e-9
+    for _ in range(len(groups) - 1):
         # Ward's cost, with the gap in place of the distance between means, as shapes may nest.
         a, b = groups[tails], groups[heads]
-        link = np.where(a == b, np.inf, gaps**2 / (1 / sizes[a] + 1 / sizes[b])).argmin()
+        costs = np.where(a == b, np.inf, gaps**2 / (1 / sizes[a] + 1 / sizes[b]))
+        link = costs.argmin()
         sizes[a[link]] += sizes[b[link]]
         groups[groups == b[link]] = a[link]
-    return compact(groups)[component]
+        yield groups, float(costs[link])
 
 
 def _shortest_links(component: Labels, points: Matrix) -> tuple[Array, Array, Array]:

@@ -22,9 +22,8 @@ from spectral_cli.method.outliers import find_strays, usual_spacing
 from spectral_cli.method.weights import neighbour_weights
 
 
-def anchor_graph(rows: Points, rng: np.random.Generator) -> Graph:
-    """ZᵀZ, where Z ties each row to its three nearest anchors."""
-    start = place_anchors(rows.points, DEFAULT_ANCHORS, rng)
+def anchor_graph(rows: Points, start: Matrix) -> Graph:
+    """ZᵀZ, where Z ties each row to its three nearest anchors, which `start` near these."""
     points, lengths, found = _repaired(rows.points, start, rows.space.p)
     # A lone row sits on its anchor and gives it no width.
     widths = radii(lengths[:, 0], found[:, 0], len(points))

@@ -49,8 +49,12 @@ class Shares:
         return max(1 - float(self.inside.sum()), 0)
 
     @property
+    def chance(self) -> float:
+        return float(self.volumes @ self.volumes)
+
+    @property
     def cut(self) -> float:
-        return self.outside / max(1 - float(self.volumes @ self.volumes), _TINY)
+        return self.outside / max(1 - self.chance, _TINY)
 
     @property
     def likelihood(self) -> float:
@@ -61,7 +65,7 @@ class Shares:
     @property
     def resolution(self) -> float:
         """The γ at which raising I − γV raises that likelihood (Newman, 2016)."""
-        dense = float(self.inside.sum() / (self.volumes @ self.volumes)) + _TINY
+        dense = float(self.inside.sum()) / self.chance + _TINY
         thin = min(self.cut + _TINY, dense / 2)
         return (dense - thin) / math.log(dense / thin)
 
@@ -76,6 +80,11 @@ class Cutter:
         self.points = points
         self.least_cut = recipe.NO_CUT / weights.shape[0]
 
+    @cached_property
+    def separate(self) -> Labels:
+        """Each cell's component."""
+        return topology.components(sparse.csr_array(self.tree.between > 2 * _TINY))
+
     def cut(self, k: int, parts: Labels | None = None) -> Labels:
         """Labels for the nodes. No cluster spans two of the `parts`, unless the tree's does."""
         if k in (1, self.weights.shape[0]):
@@ -84,7 +93,7 @@ class Cutter:
             return self.refined(self._fine_cut(k))
         cells = self.tree.cells
         own, lead = self.tree.of_cells(k), 0.0
-        separate = topology.components(sparse.csr_array(self.tree.between > 2 * _TINY))
+        separate = self.separate
         if separate.max() >= k and self.points is not None:
             own[cells] = group_components(separate[cells], k, self.points, np.ones(len(cells)))
             lead = recipe.HEAD_START
@@ -116,7 +125,7 @@ class Cutter:
     def _rivals(self, k: int) -> Iterator[Labels]:
         between = self.tree.between
         for flattened, each, power in recipe.STARTS:
-            if each * k <= len(between) // 2 + 1:
+            if k < len(between) and (each == 1 or each * k <= len(between) // 2):
                 pieces = qr_then_lloyd(self._vectors[flattened][:, : each * k], between.sum(axis=1))
                 if pieces.max() + 1 >= k:
                     yield merged(contracted(between, pieces), k, power)[pieces]

@@ -16,6 +16,7 @@ class Level:
     score: float
     cut: float  # the share of weight between clusters, over the share that chance would give
     step: float  # the rise in log λ after the k-th eigenvalue; 0 where k is beyond the cells
+    rise: float  # of the log of the cut, with half as many clusters again
     valley: float | None = None  # the shallowest between two clusters, where it was measured
 
     @property
@@ -46,23 +47,27 @@ def score_levels(tree: Tree) -> list[Level]:
         return []
     cuts = cuts_of(tree)[several]
     finer = np.interp(np.log(chance / recipe.FINER), np.log(chance), cuts, left=1)
-    rise = np.log((finer + least) / (cuts + least)).clip(0, recipe.FULL_RISE)
+    rise = np.log((finer + least) / (cuts + least))
     steps = np.append(np.diff(np.log(tree.eigenvalues + least)), 0)
     steps = steps[np.minimum(counts, len(steps)) - 1]
-    standing = np.exp(recipe.STANDING * (np.minimum(steps, recipe.FULL_STEP) + rise))
+    standing = np.exp(recipe.STANDING * (steps.clip(0, recipe.FULL_STEP) + rise.clip(0, recipe.FULL_RISE)))
     scores = (inside - chance).clip(0) * np.sqrt(1 - chance) * standing
     return [
         Level(*row)
-        for row in zip(*(a.tolist() for a in (counts, scores, cuts, steps)), strict=True)
+        for row in zip(*(a.tolist() for a in (counts, scores, cuts, steps, rise)), strict=True)
     ]
 
 
 def best_of(levels: list[Level]) -> Level | None:
-    """The highest score, or the finest level below it that has clear valleys."""
+    """The highest score; but clusters of clusters score highest, so a clear finer level wins."""
+    if not levels:
+        return None
     # Of equal scores the coarsest wins; the last digits of a sum do not choose.
-    best = max(levels, key=lambda level: (round(level.score, 6), -level.k), default=None)
-    deep = [level for level in levels if level.clear and (level.valley or 0) > recipe.CLEAR_VALLEY]
-    return max([best, *deep], key=lambda level: level.k) if best else None
+    best = max(levels, key=lambda level: (round(level.score, 6), -level.k))
+    best = max([best, *(level for level in levels if level.clear)], key=lambda level: level.k)
+    many = (own for own in levels if own.k >= max(2 * best.k, recipe.MANY))
+    knees = (own for own in many if own.rise > recipe.FULL_RISE)
+    return max(knees, key=lambda level: level.rise + level.step, default=best)
 
 
 def worth_a_look(levels: list[Level], k: int) -> list[Level]:
@@ -74,6 +79,7 @@ def worth_a_look(levels: list[Level], k: int) -> list[Level]:
     for at in sorted(peaks, key=lambda at: -levels[at].score):
         ratios = np.array(ks) / levels[at].k
         apart = np.maximum(ratios, 1 / ratios).min() >= recipe.LEVELS_APART
+        apart |= levels[at].clear and levels[at].k not in ks
         if apart and len(ks) < recipe.MOST_LEVELS:
             ks.append(levels[at].k)
     return [level for level in reversed(levels) if level.k in ks]

@@ -30,18 +30,27 @@ def _pieces(nodes: Array, entries: float) -> list[Array]:
 
 
 def move_nodes(
-    weights: Sparse, labels: Labels, resolution: float, keep_groups: bool = False
+    weights: Sparse,
+    labels: Labels,
+    resolution: float,
+    keep_groups: bool = False,
+    movable: Array | None = None,
+    sweeps: int = recipe.MOST_SWEEPS,
 ) -> Labels:
-    """Move each node to the neighbouring group that suits it best, until few want to move."""
+    """Move each node to the neighbouring group that suits it best, until few want to move.
+
+    After the first sweep, only the neighbours that a move has left behind are asked again.
+    """
     nodes, count = len(labels), int(labels.max()) + 1
     volumes, loops, degrees = row_sums(weights), weights.diagonal(), np.diff(weights.indptr)
     price = resolution / volumes.sum() * volumes
     members = membership(labels, count, np.ones(nodes, weights.dtype))
     labels, totals = members.indices, np.bincount(labels, volumes, count)
-    restless = np.ones(nodes, bool)
+    movable = np.ones(nodes, bool) if movable is None else movable
+    restless = movable.copy()
 
     def wishes(rows: Array) -> tuple[Array, Labels, Array]:
-        """The rows that would move, where to, and their neighbours."""
+        """The rows that would move, where to, and the neighbours that they leave behind."""
         edges = weights[rows]
         pull = edges @ members
         row = entry_rows(pull)
@@ -54,19 +63,21 @@ def move_nodes(
         chosen, targets = np.flatnonzero(gain == best[row]), np.empty(len(rows), labels.dtype)
         targets[row[chosen]] = pull.indices[chosen]
         go = best > stay + 1e-6 * volumes[rows]
-        return rows[go], targets[go], edges.indices[np.repeat(go, degrees[rows])]
+        neighbours = edges.indices[np.repeat(go, degrees[rows])]
+        left_behind = labels[neighbours] != np.repeat(targets[go], degrees[rows[go]])
+        return rows[go], targets[go], neighbours[left_behind]
 
     # Turns follow the nodes' volumes and not their order, so sorting a table changes nothing.
     rank, rng = np.empty(nodes, np.int32), np.random.default_rng(0)
     rank[np.argsort(volumes.astype(np.float32), kind="stable")] = np.arange(nodes)
-    for _ in range(recipe.MOST_SWEEPS):
+    for _ in range(sweeps):
         turns, moved = rng.integers(recipe.TURNS, size=nodes, dtype=np.int8)[rank], 0
         for turn in range(recipe.TURNS):
             if not len(rows := np.flatnonzero(restless & (turns == turn))):
                 continue
             found = parallel.each(wishes, _pieces(rows, degrees[rows].sum()))
             movers, targets, neighbours = map(np.concatenate, zip(*found, strict=True))
-            restless[rows], restless[neighbours] = False, True
+            restless[rows], restless[neighbours] = False, movable[neighbours]
             if keep_groups:
                 left = np.bincount(labels, minlength=count) - np.bincount(
                     labels[movers], None, count

@@ -12,6 +12,7 @@ from spectral_cli.embedding.solver import MESH_DIMENSION
 from spectral_cli.geometry.space import FEW_COLUMNS
 from spectral_cli.graph import topology
 from spectral_cli.graph.graph import Graph
+from spectral_cli.graph.parts import distinctness
 from spectral_cli.method import recipe, structure
 from spectral_cli.method.cutting import Cutter, Shares, contracted
 from spectral_cli.method.levels import Level, best_of, score_levels
@@ -35,6 +36,7 @@ class Partitions:
         self.graph, self.features = graph, features
         self.points = graph.landmarks.points if graph.landmarks else None
         self._wide = self.points is not None and self.points.shape[1] > FEW_COLUMNS
+        self._cuts: dict[tuple[int, bool], Labels] = {}
         self.weights = graph.main if graph.automatic else conditioned(graph.main)
         self.tree = tree or grow_tree(self.weights, self.points)
 
@@ -50,11 +52,17 @@ class Partitions:
             levels |= {
                 own.k: own.with_valley(self._valley(own.k)) for own in stepped[: recipe.EXAMINED]
             }
+        if self.points is not None and (separate := self._cutter.separate).max() > 1:
+            # The graph cannot rank the ways to group separate parts, so the gaps between them do.
+            for k, share in enumerate(distinctness(separate[self.tree.cells], self.points), 2):
+                if k in levels:
+                    levels[k] = dataclasses.replace(levels[k], score=levels[k].score * share)
         return list(levels.values())
 
     def _valley(self, k: int) -> float:
         labels, (points, nodes) = self.tree.of_cells(k), self._rows
         touching = contracted(self.tree.between, labels) > self._cutter.least_cut
+        touching |= points.shape[1] == 1  # along a line, a chance gap breaks the graph
         return shallowest_valley(points, labels[self.tree.cells[nodes]], touching)
 
     @cached_property
@@ -79,20 +87,26 @@ class Partitions:
         if not (best := best_of(levels)):
             return min(most or 1, len(self.graph.mass))
         separate = max((own.k for own in levels if own.clear and own.k <= best.k), default=1)
-        if separate == best.k or best.cut < self._cutter.least_cut or self._has_more(separate):
+        evident = best.cut < self._cutter.least_cut or (separate > 1 and best.step > recipe.CLEAR_STEP)
+        if separate == best.k or evident or self._has_more(separate, best.k):
             return best.k
         return max(separate, 1 if self._parts is None else int(self._parts.max()) + 1)
 
     def is_clear(self, k: int) -> bool:
         return any(level.k == k and level.clear for level in self.levels)
 
-    def _has_more(self, separate: int) -> bool:
-        """Whether there is structure within the largest of so many separate groups."""
+    def _has_more(self, separate: int, k: int) -> bool:
+        """Whether there is structure within the largest of so many separate groups; the best
+        level has k clusters."""
         if self.points is None:
             distances = self.graph.route != "given"
             # Of distances alone nothing more can be asked than whether they lie in few dimensions.
             flat = distances and topology.dimension(self.graph.main) <= MESH_DIMENSION
-            return not flat and structure.network_has_structure(self.weights, self.tree)
+            if flat or structure.above_chance(self.weights, self.tree.inside, self.tree.chance):
+                return not flat
+            # In large, loose communities the tree's groups are impure until the nodes are moved.
+            shares = Shares.of_nodes(self.weights, self.cut(k, chosen=True).labels)
+            return structure.above_chance(self.weights, 1 - shares.outside, shares.chance)
         groups = self.tree.of_cells(separate)[self.tree.cells]
         largest = groups == np.bincount(groups, self.graph.mass).argmax()
         points, nodes = self._rows
@@ -118,7 +132,9 @@ class Partitions:
         A mixture labels rows much faster than a search, so `for_many_rows` it is tried even where
         no boundary is in doubt.
         """
-        labels = self._cutter.cut(k, self._parts if chosen else None)
+        if (k, chosen) not in self._cuts:
+            self._cuts[k, chosen] = self._cutter.cut(k, self._parts if chosen else None)
+        labels = self._cuts[k, chosen]
         landmarks = self.graph.landmarks
         if not landmarks or landmarks.space.metric != "euclidean" or k == 1:
             return Cut(labels)

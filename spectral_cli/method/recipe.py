@@ -6,9 +6,11 @@ VERSION = (
 
 # Which graph a table gets.
 LONG_TABLE = 25_000  # rows; up to here every distinct row is a node
-TRIAL_ROWS = 6000  # of a long, wide table, to see whether anchors can stand for it
+TRIAL_ROWS = 20_000  # of a long, wide table, to see whether anchors can stand for it
 TRIAL_CUT = 0.05  # they can if its best level cuts less than this, or is made of Gaussian blobs
-ANCHORS_PER_CLUSTER = 16  # with fewer, small clusters would get no anchor of their own
+ANCHORS_PER_CLUSTER = 8  # with fewer, small clusters would get no anchor of their own
+FINE_CUT = 0.25  # in many columns, a lower cut among groups of so few anchors shows such clusters
+CURVE = 1.5  # the dimension up to which a graph is made of curves
 MOST_AXES, AXES_CELLS = 100, 2_500_000  # more principal axes help, while the search stays cheap
 
 # The neighbour graph.
@@ -39,8 +41,10 @@ FAINT = 1e-3  # of a strong edge; fainter ones of a dense matrix only cost time
 FIRST_GROUP = 6  # nodes in a group of the finest level, in a small graph
 FIRST_RESOLUTION = 300  # in a large graph: a higher one breaks communities into impure pieces
 CELLS = 500  # groups whose graph is solved densely
+LQ=.75
+COMPLETE = 0.5  # of the usual share of weight that leaves a group: below it, a group is a cluster
 TURNS = 8  # the nodes move in this many batches; all at once they would swap for ever
-MOST_SWEEPS = 12
+MOST_SWEEPS, GROUP_SWEEPS = 12, 2  # over the nodes; and over groups, which merge again anyway
 SETTLED = 0.003  # the share of nodes that may still move when a sweep is the last
 
 # The choice of level.
@@ -48,16 +52,17 @@ NO_CUT = 0.02  # of one node's weight: smaller cuts and eigenvalues are all alik
 STANDING = 0.75  # the power of the two ratios by which a level stands out
 FULL_STEP, FULL_RISE = 2.0, 1.0  # their logs earn no more, so that the finest clear level wins
 FINER = 1.5  # a level's cut is compared with that of this many times more clusters
+MANY = 20  # clusters; among so many, a full rise in the cut is no accident
 EXAMINED = 8  # levels with the largest steps, whose valleys are measured in a table of few columns
 VALLEY_WORTH, FULL_VALLEY = 0.3, 3.5  # in log score for each standard error, up to so many
 VALLEY_ROWS = 1000  # counted for a pair, so that a slight dip in a long table is not a deep one
 VALLEY_WINDOW = 0.2  # of the distance between two means, to each side of a point
-CLEAR_STEP, CLEAR_VALLEY = 0.7, 3.0  # together they show real clusters, even inside larger ones
+CLEAR_STEP, CLEAR_VALLEY = 0.55, 3.0  # together they show real clusters, even inside larger ones
 DECISIVE_STEP = 2.0  # data with no structure does not show such a rise in log λ
 TESTED_NODES = 1000  # a sample of this size is compared with data that has no structure
 ABOVE_NOISE = (0.07, 0.2)  # by how much, in log, its modularity or its score must beat theirs
 ABOVE_CHANCE = 1.08  # times the modularity of a random network
-LEVELS_APART = 1.8  # the least ratio of k between two levels that are both worth a look
+LEVELS_APART = 2.5  # the least ratio of k between levels worth a look, unless they are clear
 MOST_LEVELS = 4
 
 # The cut at one k: (whether the cells' weights are flattened, pieces for each cluster, the power

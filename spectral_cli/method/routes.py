@@ -5,10 +5,11 @@ import dataclasses
 import numpy as np
 
 from spectral_cli import resources
-from spectral_cli.arrays import Matrix, Sparse, distinct_rows, generator, subsample
+from spectral_cli.arrays import Matrix, Sparse, distinct_rows, generator, spread_sample, subsample
 from spectral_cli.errors import InputError
 from spectral_cli.geometry.space import FEW_COLUMNS, PRINCIPAL_COLUMNS, Space, working_space
-from spectral_cli.graph.anchors import DEFAULT_ANCHORS
+from spectral_cli.graph import topology
+from spectral_cli.graph.anchors import DEFAULT_ANCHORS, place_anchors
 from spectral_cli.graph.build import plain_anchor_graph, textbook_graph
 from spectral_cli.graph.graph import Graph
 from spectral_cli.graph.proximity import Distances, Points
@@ -45,7 +46,7 @@ def table_graph(features: Matrix, options: GraphOptions, seed: int, sampled: boo
     rows = Points(space, space.place(features))
     if named:
         return plain_anchor_graph(rows, options.anchors or DEFAULT_ANCHORS, rng)
-    if likely_route(options, len(rows)) != "neighbours" and (graph := _by_anchors(rows, rng)):
+    if likely_route(options, len(rows)) != "neighbours" and (graph := _by_anchors(features, rows, rng)):
         return graph
     resources.require(
         features.nbytes + len(rows) * (options.neighbors or recipe.MOST_NEIGHBOURS) * _LINK_BYTES,
@@ -63,21 +64,25 @@ def table_graph(features: Matrix, options: GraphOptions, seed: int, sampled: boo
     return graph
 
 
-def _by_anchors(rows: Points, rng: np.random.Generator) -> Graph | None:
+def _by_anchors(features: Matrix, rows: Points, rng: np.random.Generator) -> Graph | None:
     """The anchor graph, unless the table has more detail than a few thousand anchors can hold."""
-    trial = Points(rows.space, subsample(rows.points, recipe.TRIAL_ROWS, rng))
+    sample = spread_sample(len(rows), recipe.TRIAL_ROWS, rng)
+    trial = rows.take(sample)
     if len(distinct_rows(trial.points)[0]) < len(trial) / 2:  # few rows are distinct anyway
         return None
-    if rows.points.shape[1] > FEW_COLUMNS:
-        found = Partitions(neighbour_graph(trial, None))
-        if not (best := found.best) or best.k * recipe.ANCHORS_PER_CLUSTER > DEFAULT_ANCHORS:
-            return None
-        if best.cut > recipe.TRIAL_CUT and not found.cut(best.k).mixture:
-            return None
-        return anchor_graph(rows, rng)
-    graph = anchor_graph(rows, rng)
-    best = Partitions(graph).best
-    return graph if best and best.k * recipe.ANCHORS_PER_CLUSTER <= len(graph.mass) else None
+    start = place_anchors(trial.points, DEFAULT_ANCHORS, rng)
+    most = DEFAULT_ANCHORS // recipe.ANCHORS_PER_CLUSTER
+    if rows.points.shape[1] <= FEW_COLUMNS:
+        best = Partitions(graph := anchor_graph(rows, start)).best
+        return graph if best and best.k <= most else None
+    found = Partitions(anchor_graph(trial, start), features[sample])
+    fine = min(found.levels, key=lambda level: abs(level.k - most))
+    # Along a curve any stretch has a low cut, and is no cluster.
+    clumpy = fine.cut < recipe.FINE_CUT and topology.dimension(found.weights) > recipe.CURVE
+    if not (best := found.best) or clumpy:
+        return None
+    clean = best.cut < recipe.TRIAL_CUT or found.cut(best.k).mixture
+    return anchor_graph(rows, start) if clean else None
 
 
 def distance_graph(matrix: Matrix | Sparse, options: GraphOptions) -> Graph:

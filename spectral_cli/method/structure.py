@@ -40,8 +40,8 @@ def _merits(points: Matrix) -> Array:
     return np.log([1 / (1 - (tree.inside - tree.chance).max()), best + 1e-9])
 
 
-def network_has_structure(weights: Sparse, tree: Tree) -> bool:
-    """Whether some level is more modular than it would be in a random network of these degrees.
+def above_chance(weights: Sparse, inside: Array | float, chance: Array | float) -> bool:
+    """Whether some partition is more modular than it would be in a random network of these degrees.
 
     There the modularity reaches about ⟨√d⟩/⟨d⟩ (Reichardt and Bornholdt, 2006), three quarters of
     that with two clusters (Dembo, Montanari and Sen, 2017), and 2/⟨d⟩ if it is nearly a tree.
@@ -50,5 +50,5 @@ def network_has_structure(weights: Sparse, tree: Tree) -> bool:
     spread = np.sqrt(row_sums(with_values(weights, weights.data**2))).sum() / total
     unlinked = max(1 - weights.nnz / nodes**2, 1 / 2)  # the mean weight is no noise
     usual = max(spread * math.sqrt(unlinked), 2 * nodes / weights.nnz)
-    reached = usual * np.minimum(1, 3 / 2 * (1 - tree.chance))
-    return bool((tree.inside - tree.chance > recipe.ABOVE_CHANCE * reached + 1e-9).any())
+    reached = usual * np.minimum(1, 3 / 2 * (1 - chance))
+    return bool(np.any(inside - chance > recipe.ABOVE_CHANCE * reached + 1e-9))

@@ -84,9 +84,13 @@ def grow_tree(weights: Sparse, points: Matrix | None = None, finest: float = 0) 
         pull = _strongest_pull(weights, total)
         if np.count_nonzero(pull) < recipe.CELLS:
             climb(_lumped(weights, pull > 0, points))
-        else:
-            resolution = min(resolution, pull.max()) / 2
-            climb(move_nodes(weights, np.arange(len(pull)), resolution))
+            continue
+        # A small cluster that is complete waits, until the pieces of the large ones have joined.
+        leaks = 1 - weights.diagonal() / row_sums(weights)
+        pull[leaks < recipe.COMPLETE * np.quantile(leaks[pull > 0], recipe.LQ)] = 0
+        resolution = min(resolution, pull.max()) / 2
+        alone, wanting = np.arange(len(pull)), pull > resolution
+        climb(move_nodes(weights, alone, resolution, False, wanting, recipe.GROUP_SWEEPS))
 
     between = weights.toarray().astype(np.float64) / total
     volumes = between.sum(axis=1)
