@@ -13,7 +13,7 @@ from spectral_cli.graph.parts import group_components
 
 def round_embedding(graph: Graph, embedding: Embedding, k: int, assign: str, seed: int) -> Labels:
     vectors, mass = embedding.spectrum.vectors[:, :k], graph.mass
-    component = topology.components(graph.main, mass)
+    component = topology.components(graph.weights, mass)
     sizes = np.bincount(component, mass)
     points = graph.landmarks.points if graph.landmarks else None
     # Regularisation exists so that a few small components do not take the place of communities.

@@ -39,17 +39,17 @@ class Embedding:
 
 def embed(graph: Graph, options: EmbedOptions, max_k: int, with_gap: bool, seed: int) -> Embedding:
     """`max_k` eigenpairs and, `with_gap`, one more to show the gap after them."""
-    dimension = topology.dimension(graph.main)
+    dimension = topology.dimension(graph.weights)
     tau = _regularisation(graph, dimension) if options.regularize is None else options.regularize
     counts = [max_k, max_k + 1] if with_gap else [max_k]
-    found = spectrum(graph.main, options.laplacian, tau, counts, options.tol, dimension, seed)
+    found = spectrum(graph.weights, options.laplacian, tau, counts, options.tol, dimension, seed)
     return Embedding(options.laplacian, tau, max_k, found)
 
 
 def _regularisation(graph: Graph, dimension: float) -> float:
     """What to add to each degree of a sparse small world, so that dangling trees get no
     eigenvector. Meshes, chains and dense affinities have none, and would only be distorted."""
-    nodes, weights = len(graph.mass), graph.main
+    nodes, weights = len(graph.mass), graph.weights
     if graph.route != "given" or weights.nnz > nodes**2 / 2 or dimension <= MESH_DIMENSION:
         return 0.0
     return NETWORK_REGULARISATION * float(weights.data.sum(dtype=np.float64)) / nodes

@@ -68,7 +68,9 @@ class CellSearch:
             if self.exact:
                 scan(cell, rows, order[: max(enough, 4)])
             else:
-                scan(cell, rows, np.union1d(order[:enough], self._useful(cell, order[:PROBED_CELLS])))
+                scan(
+                    cell, rows, np.union1d(order[:enough], self._useful(cell, order[:PROBED_CELLS]))
+                )
             if self.exact:  # by the triangle inequality, no other cell holds a nearer point
                 reach = np.sqrt(squared_norms(queries[rows] - centres[cell])) + lengths[rows, -1]
                 scan(cell, rows, np.flatnonzero(apart - self._radii <= 1.001 * reach.max()))

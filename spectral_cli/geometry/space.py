@@ -75,16 +75,25 @@ class Space:
 
 
 def working_space(
-    features: Matrix, metric: str, rng: np.random.Generator, most: int = PRINCIPAL_COLUMNS
+    features: Matrix,
+    metric: str,
+    rng: np.random.Generator,
+    most: int = PRINCIPAL_COLUMNS,
+    enough: float = 1,
 ) -> Space:
-    """A space of order-one coordinates, on at `most` so many principal axes."""
+    """A space of order-one coordinates, on at `most` so many principal axes; on as few as
+    50, if they hold `enough` of the variance."""
     width = features.shape[1]
     sample = Space(metric).place(subsample(features, 6000 if width <= 2000 else 1500, rng))
     lengths = np.sqrt(squared_norms(sample))
     typical = float(np.quantile(lengths, 0.9)) or float(lengths.max()) or 1.0
     axes = None
     if width > most and metric != "manhattan":
-        axes = principal_axes(sample[lengths <= 5 * typical], most)[1]
+        usual = sample[lengths <= 5 * typical]
+        axes = principal_axes(usual, most)[1]
+        held = np.cumsum((usual @ axes).var(axis=0, dtype=float))
+        needed = np.searchsorted(held, enough * usual.var(axis=0, dtype=float).sum()) + 1
+        axes = np.ascontiguousarray(axes[:, : max(PRINCIPAL_COLUMNS, needed)])
     # A power of two changes no digits, so ties in the data stay ties.
     return Space(metric, 2.0 ** round(np.log2(typical)), width > FEW_COLUMNS, axes)
 

@@ -40,7 +40,7 @@ def _around_islands(whole: Sparse, route: str, description: str, rows: Proximity
     return Graph(
         route=route,
         description=description,
-        main=topology.restricted(whole, nodes),
+        weights=topology.restricted(whole, nodes),
         mass=np.ones(len(nodes), np.int32),
         node_of_row=node_of_row,
         island_of_row=np.where(inside, -1, component - large),
@@ -67,7 +67,7 @@ def tied_graph(
     return Graph(
         route="anchors",
         description=f"{len(widths):,} anchors, {found.shape[1]} for each row",
-        main=weights,
+        weights=weights,
         mass=np.bincount(found[:, 0], minlength=len(widths)),
         node_of_row=found[:, 0].astype(np.int32),
         island_of_row=np.full(len(found), -1, np.int8),

@@ -19,7 +19,7 @@ class Graph:
 
     route: str  # neighbours, anchors, textbook or given
     description: str
-    main: Sparse  # nodes × nodes
+    weights: Sparse  # nodes × nodes
     mass: Array  # fitted rows at each node
     node_of_row: Labels  # for a row in an island, the nearest node; -1 if there is none
     island_of_row: Labels  # -1 outside islands; the largest island is 0
@@ -41,7 +41,7 @@ class Graph:
     def check(self, rows: int) -> None:
         """Raise ValueError unless the parts, as read from a file, fit each other."""
         nodes = len(self.mass)
-        shapes = [self.main.shape == (nodes, nodes), self.main.data.min(initial=0) >= 0]
+        shapes = [self.weights.shape == (nodes, nodes), self.weights.data.min(initial=0) >= 0]
         shapes += [self.mass.ndim == 1 and self.mass.min() >= 0]
         shapes += [len(self.landmarks.points) == nodes] if self.landmarks else []
         shapes += [] if self.tie_widths is None else [self.tie_widths.shape == (nodes,)]

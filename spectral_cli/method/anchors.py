@@ -7,9 +7,7 @@ from spectral_cli.geometry.cells import fast_search
 from spectral_cli.geometry.nearest import Search, distances, exact_neighbours
 from spectral_cli.geometry.space import FEW_COLUMNS, Landmarks
 from spectral_cli.graph.anchors import (
-    DEFAULT_ANCHORS,
     TIES,
-    place_anchors,
     radii,
     shared_rows,
     tie_weights,

@@ -73,10 +73,8 @@ class Shares:
 class Cutter:
     """Cuts one tree at any k; the cells' eigenvectors are shared between ks."""
 
-    def __init__(
-        self, weights: Sparse, tree: Tree, points: Matrix | None, cut_worth: float
-    ) -> None:
-        self.weights, self.tree, self.cut_worth = weights, tree, cut_worth
+    def __init__(self, weights: Sparse, tree: Tree, points: Matrix | None, thin: bool) -> None:
+        self.weights, self.tree, self.thin = weights, tree, thin
         self.points = points
         self.least_cut = recipe.NO_CUT / weights.shape[0]
 
@@ -92,6 +90,8 @@ class Cutter:
         if k > len(self.tree.between):
             return self.refined(self._fine_cut(k))
         cells = self.tree.cells
+        if k == len(self.tree.between):
+            return self.refined(cells)
         own, lead = self.tree.of_cells(k), 0.0
         separate = self.separate
         if separate.max() >= k and self.points is not None:
@@ -112,20 +112,24 @@ class Cutter:
     def _merit(self, labels: Labels) -> float:
         shares = Shares.of_cells(self.tree.between, labels)
         normalised = float((1 - shares.inside / shares.volumes).sum()) + self.least_cut
-        merit = shares.likelihood - self.cut_worth * math.log(normalised)
+        below, above = self.tree.eigenvalues[labels.max() :][:2] + self.least_cut
+        # In many dimensions the lowest cuts only shave off slivers, unless the spectrum backs them.
+        counts = self.thin or math.log(above / below) > recipe.DECISIVE_STEP
+        merit = shares.likelihood - counts * recipe.CUT_WORTH * math.log(normalised)
         return round(merit, 6)  # among equal partitions, the last digits of a sum do not choose
 
     @cached_property
     def _vectors(self) -> list[Matrix]:
         """Of the cells' graph as it is, and flattened."""
         flat = self.tree.between**recipe.FLATTENING
-        np.fill_diagonal(flat, _TINY)
+        np.fill_diagonal(flat, 0)
+        flat += recipe.FLAT_FLOOR * flat.mean() + _TINY
         return parallel.each(lambda w: leading_vectors(w, len(w)), (self.tree.between, flat))
 
     def _rivals(self, k: int) -> Iterator[Labels]:
         between = self.tree.between
         for flattened, each, power in recipe.STARTS:
-            if k < len(between) and (each == 1 or each * k <= len(between) // 2):
+            if each == 1 or each * k <= len(between) // 2:
                 pieces = qr_then_lloyd(self._vectors[flattened][:, : each * k], between.sum(axis=1))
                 if pieces.max() + 1 >= k:
                     yield merged(contracted(between, pieces), k, power)[pieces]

@@ -50,7 +50,9 @@ def score_levels(tree: Tree) -> list[Level]:
     rise = np.log((finer + least) / (cuts + least))
     steps = np.append(np.diff(np.log(tree.eigenvalues + least)), 0)
     steps = steps[np.minimum(counts, len(steps)) - 1]
-    standing = np.exp(recipe.STANDING * (steps.clip(0, recipe.FULL_STEP) + rise.clip(0, recipe.FULL_RISE)))
+    standing = np.exp(
+        recipe.STANDING * (steps.clip(0, recipe.FULL_STEP) + rise.clip(0, recipe.FULL_RISE))
+    )
     scores = (inside - chance).clip(0) * np.sqrt(1 - chance) * standing
     return [
         Level(*row)

@@ -105,20 +105,20 @@ def smooth(weights: Sparse, labels: Labels, inside: float) -> Labels:
     step = with_values(weights, weights.data / row_sums(weights)[entry_rows(weights)].astype("f4"))
     strips = [step[rows[0] : rows[-1] + 1] for rows in _pieces(nodes, weights.nnz)]
 
-    def advance(strip: Sparse) -> Sparse:
+    def advance(strip: Sparse) -> tuple[Sparse, Labels]:
         ends = strip @ shares
-        best = np.maximum.reduceat(ends.data, ends.indptr[:-1])
-        ends.data[ends.data < recipe.WALK_FLOOR * best[entry_rows(ends)]] = 0
+        row = entry_rows(ends)
+        relative = ends.data / np.maximum.reduceat(ends.data, ends.indptr[:-1])[row]
+        commonest = np.empty(strip.shape[0], labels.dtype)
+        commonest[row[relative == 1]] = ends.indices[relative == 1]
+        ends.data[relative < recipe.WALK_FLOOR] = 0
         ends.eliminate_zeros()
-        return ends
+        return ends, commonest
 
     shares = membership(labels, count)
     for _ in range(steps):
-        shares = sparse.vstack(parallel.each(advance, strips), format="csr")
-    row = entry_rows(shares)
-    best = shares.data == np.maximum.reduceat(shares.data, shares.indptr[:-1])[row]
-    smoothed = np.empty_like(labels)
-    smoothed[row[best]] = shares.indices[best]
+        parts, found = zip(*parallel.each(advance, strips), strict=True)
+        shares, smoothed = sparse.vstack(parts, format="csr"), np.concatenate(found)
     while (vanished := np.bincount(smoothed, minlength=count)[labels] == 0).any():
         smoothed[vanished] = labels[vanished]
     return smoothed

@@ -36,7 +36,7 @@ def neighbour_graph(rows: Proximity, count: int | None) -> Graph:
     return Graph(
         route="neighbours",
         description=f"{count} nearest neighbours",
-        main=weights,
+        weights=weights,
         mass=mass[nodes],
         node_of_row=node_of_set[set_of_row],
         island_of_row=island_of_set[set_of_row],

@@ -37,7 +37,7 @@ class Partitions:
         self.points = graph.landmarks.points if graph.landmarks else None
         self._wide = self.points is not None and self.points.shape[1] > FEW_COLUMNS
         self._cuts: dict[tuple[int, bool], Labels] = {}
-        self.weights = graph.main if graph.automatic else conditioned(graph.main)
+        self.weights = graph.weights if graph.automatic else conditioned(graph.weights)
         self.tree = tree or grow_tree(self.weights, self.points)
 
     @cached_property
@@ -71,14 +71,17 @@ class Partitions:
 
     @cached_property
     def _parts(self) -> Labels | None:
-        parts = topology.components(self.graph.main) if self.points is None else None
+        parts = topology.components(self.graph.weights) if self.points is None else None
         return None if parts is None or not parts.any() else parts
 
     @cached_property
     def _cutter(self) -> Cutter:
-        # Small parts and dangling trees of a network have the lowest cuts, and matter least.
-        network = not self.graph.automatic and topology.dimension(self.weights) > MESH_DIMENSION
-        return Cutter(self.weights, self.tree, self.points, 0 if network else recipe.CUT_WORTH)
+        thin = not self._wide if self.points is not None else self._is_flat
+        return Cutter(self.weights, self.tree, self.points, thin)
+
+    @cached_property
+    def _is_flat(self) -> bool:
+        return topology.dimension(self.weights) <= MESH_DIMENSION
 
     def choose(self, most: int | None = None) -> int:
         """The k of the best level, if chance does not explain it; else that of the separate groups
@@ -87,7 +90,9 @@ class Partitions:
         if not (best := best_of(levels)):
             return min(most or 1, len(self.graph.mass))
         separate = max((own.k for own in levels if own.clear and own.k <= best.k), default=1)
-        evident = best.cut < self._cutter.least_cut or (separate > 1 and best.step > recipe.CLEAR_STEP)
+        evident = best.cut < self._cutter.least_cut or (
+            separate > 1 and best.step > recipe.CLEAR_STEP
+        )
         if separate == best.k or evident or self._has_more(separate, best.k):
             return best.k
         return max(separate, 1 if self._parts is None else int(self._parts.max()) + 1)
@@ -101,7 +106,7 @@ class Partitions:
         if self.points is None:
             distances = self.graph.route != "given"
             # Of distances alone nothing more can be asked than whether they lie in few dimensions.
-            flat = distances and topology.dimension(self.graph.main) <= MESH_DIMENSION
+            flat = distances and self._is_flat
             if flat or structure.above_chance(self.weights, self.tree.inside, self.tree.chance):
                 return not flat
             # In large, loose communities the tree's groups are impure until the nodes are moved.

@@ -11,7 +11,8 @@ TRIAL_CUT = 0.05  # they can if its best level cuts less than this, or is made o
 ANCHORS_PER_CLUSTER = 8  # with fewer, small clusters would get no anchor of their own
 FINE_CUT = 0.25  # in many columns, a lower cut among groups of so few anchors shows such clusters
 CURVE = 1.5  # the dimension up to which a graph is made of curves
-MOST_AXES, AXES_CELLS = 100, 2_500_000  # more principal axes help, while the search stays cheap
+MOST_AXES = 100  # principal axes; hundreds of clusters blur in fewer
+ENOUGH_VARIANCE = 0.8  # a long table saves time with fewer axes, if they hold this share
 
 # The neighbour graph.
 MOST_NEIGHBOURS = 30
@@ -41,7 +42,6 @@ FAINT = 1e-3  # of a strong edge; fainter ones of a dense matrix only cost time
 FIRST_GROUP = 6  # nodes in a group of the finest level, in a small graph
 FIRST_RESOLUTION = 300  # in a large graph: a higher one breaks communities into impure pieces
 CELLS = 500  # groups whose graph is solved densely
-LQ=.75
 COMPLETE = 0.5  # of the usual share of weight that leaves a group: below it, a group is a cluster
 TURNS = 8  # the nodes move in this many batches; all at once they would swap for ever
 MOST_SWEEPS, GROUP_SWEEPS = 12, 2  # over the nodes; and over groups, which merge again anyway
@@ -69,9 +69,10 @@ MOST_LEVELS = 4
 # of the weight in merging them). No one of these suits all data, so the likeliest result is taken.
 STARTS = ((False, 1, 1.0), (False, 2, 0.5), (False, 3, 1.0), (True, 1, 1.0), (True, 2, 0.5))
 FLATTENING = 0.7  # the power of flattened weights, so that a tight clump takes no eigenvector
+FLAT_FLOOR = 0.01  # of their mean, added to them all, so that a small component takes none either
 CUT_WORTH = 0.2  # of log cut, beside the likelihood, which alone would halve a ring to even sizes
 HEAD_START = 0.1  # in likelihood, for joining separate parts by nearness and not for even sizes
-WALK_STEPS = 4  # the most steps of the walk that smooths the boundaries
+WALK_STEPS = 8  # the most steps of the walk that smooths the boundaries
 WALK_FLOOR = 0.02  # smaller shares of it are dropped, to keep it sparse
 
 # The Gaussian mixture that redraws the boundaries of overlapping blobs.

@@ -40,13 +40,16 @@ def table_graph(features: Matrix, options: GraphOptions, seed: int, sampled: boo
     if options.needs_every_row:
         space = Space(options.metric)
         return textbook_graph(Points(space, space.place(features)), options)
-    axes = np.clip(recipe.AXES_CELLS // len(features), PRINCIPAL_COLUMNS, recipe.MOST_AXES)
     named = options.graph == "anchors"
-    space = working_space(features, options.metric, rng, PRINCIPAL_COLUMNS if named else int(axes))
+    axes = PRINCIPAL_COLUMNS if named else recipe.MOST_AXES
+    enough = recipe.ENOUGH_VARIANCE if len(features) > recipe.LONG_TABLE else 1
+    space = working_space(features, options.metric, rng, axes, enough)
     rows = Points(space, space.place(features))
     if named:
         return plain_anchor_graph(rows, options.anchors or DEFAULT_ANCHORS, rng)
-    if likely_route(options, len(rows)) != "neighbours" and (graph := _by_anchors(features, rows, rng)):
+    if likely_route(options, len(rows)) != "neighbours" and (
+        graph := _by_anchors(features, rows, rng)
+    ):
         return graph
     resources.require(
         features.nbytes + len(rows) * (options.neighbors or recipe.MOST_NEIGHBOURS) * _LINK_BYTES,

@@ -10,7 +10,7 @@ from spectral_cli.geometry.nearest import exact_neighbours
 from spectral_cli.graph.graph import SMALLEST_CLUSTER
 from spectral_cli.method import recipe
 from spectral_cli.method.levels import score_levels
-from spectral_cli.method.tree import Tree, grow_tree
+from spectral_cli.method.tree import grow_tree
 from spectral_cli.method.weights import neighbour_count, neighbour_weights, with_mass
 
 

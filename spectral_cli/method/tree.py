@@ -87,7 +87,7 @@ def grow_tree(weights: Sparse, points: Matrix | None = None, finest: float = 0) 
             continue
         # A small cluster that is complete waits, until the pieces of the large ones have joined.
         leaks = 1 - weights.diagonal() / row_sums(weights)
-        pull[leaks < recipe.COMPLETE * np.quantile(leaks[pull > 0], recipe.LQ)] = 0
+        pull[leaks < recipe.COMPLETE * np.median(leaks[pull > 0])] = 0
         resolution = min(resolution, pull.max()) / 2
         alone, wanting = np.arange(len(pull)), pull > resolution
         climb(move_nodes(weights, alone, resolution, False, wanting, recipe.GROUP_SWEEPS))

@@ -39,7 +39,7 @@ def of_stages(run: Run) -> Summary:
 
 def _of_graph(run: Run) -> Summary:
     graph = run.graph
-    weights = graph.main if graph.whole is None else graph.whole
+    weights = graph.weights if graph.whole is None else graph.whole
     degrees = np.diff(weights.indptr) - (weights.diagonal() != 0)
     return {
         "route": graph.route,

@@ -12,7 +12,7 @@ from spectral_cli import progress
 from spectral_cli.arrays import Labels, Matrix, generator, spread_sample
 from spectral_cli.errors import InputError
 from spectral_cli.geometry.lloyd import medians
-from spectral_cli.graph.neighbours import public_matrix
+from spectral_cli.graph.public import public_matrix
 from spectral_cli.io.labels import Coded
 from spectral_cli.method.rules import Rule
 from spectral_cli.scores import agreement, compactness

@@ -23,7 +23,7 @@ def node_coordinates(run: Run) -> Matrix:
     vectors, tau = run.embedding.spectrum.vectors, run.embedding.tau
     if run.embedding.laplacian != "symmetric":
         return vectors
-    degrees = row_sums(run.graph.main) + tau
+    degrees = row_sums(run.graph.weights) + tau
     return vectors / np.sqrt(np.maximum(degrees, 1e-30))[:, None]
 
 

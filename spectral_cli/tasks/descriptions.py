@@ -13,7 +13,7 @@ from spectral_cli.explanation import examples
 from spectral_cli.explanation.markers import markers_of
 from spectral_cli.explanation.traits import Trait, traits_of
 from spectral_cli.explanation.words import key_words
-from spectral_cli.graph.neighbours import public_matrix
+from spectral_cli.graph.public import public_matrix
 from spectral_cli.io import arrow
 from spectral_cli.io.labels import code_type
 from spectral_cli.tasks.labelling import Labelling

@@ -46,7 +46,7 @@ class Map:
 def make_map(run: Run, labels: Labels) -> Map:
     """`labels` are those of the fitted rows."""
     graph, rng = run.graph, generator(run.seed, "map")
-    weights, node_of_row = graph.main, graph.node_of_row
+    weights, node_of_row = graph.weights, graph.node_of_row
     if node_of_row.min() < 0:  # a network's islands are no nodes of its main graph
         assert graph.whole is not None
         weights, node_of_row = graph.whole, np.arange(len(labels))

@@ -9,7 +9,7 @@ from spectral_cli.dataset.dataset import Fitted
 from spectral_cli.errors import InputError
 from spectral_cli.explanation.overlaps import best_jaccard
 from spectral_cli.graph.build import given_graph
-from spectral_cli.graph.neighbours import public_matrix
+from spectral_cli.graph.public import public_matrix
 from spectral_cli.options import Options
 from spectral_cli.scores.agreement import overlaps
 from spectral_cli.tasks.estimation import settle_ks

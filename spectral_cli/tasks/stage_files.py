@@ -17,7 +17,7 @@ from spectral_cli.errors import UsageError
 from spectral_cli.formats import envelope, schema
 from spectral_cli.formats.records import SPARSE, TEXT, WHOLE, Arrays
 from spectral_cli.formats.schema import Chosen, Stages
-from spectral_cli.graph.neighbours import public_matrix
+from spectral_cli.graph.public import public_matrix
 from spectral_cli.io import arrow
 from spectral_cli.io.archive import Archive, Growing, damage_reported
 from spectral_cli.io.blocks import Block, Request, Texts, block_rows

@@ -14,7 +14,7 @@ from spectral_cli.arrays import (
 from spectral_cli.errors import InputError
 from spectral_cli.geometry.lloyd import groups_of
 from spectral_cli.geometry.space import FEW_COLUMNS
-from spectral_cli.graph.neighbours import public_matrix
+from spectral_cli.graph.public import public_matrix
 from spectral_cli.tasks.coordinates import fitted_coordinates
 from spectral_cli.tasks.run import Run
 

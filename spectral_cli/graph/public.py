@@ -9,7 +9,7 @@ from spectral_cli.graph.graph import Graph
 
 def public_matrix(graph: Graph) -> Sparse:
     """The graph over rows: a node's first row has its edges, and its other rows hang on it."""
-    rows, weights = len(graph.node_of_row), graph.main
+    rows, weights = len(graph.node_of_row), graph.weights
     if graph.whole is not None:
         return graph.whole
     if rows == len(graph.mass):
