@@ -82,6 +82,7 @@ class Options:
     truth_file: str | None = None
     seed: int | None = None
     given: frozenset[str] = frozenset()  # the fields that the command line set
+    estimators: tuple[str, ...] = ()
 
     @property
     def cap(self) -> int | None:

@@ -233,6 +233,19 @@ def test_bipartite_labels_have_sides_also_through_stage_files(ratings):
         assert spectral("cluster", stage, "-k", 3).out == result.out
 
 
+@pytest.mark.parametrize("sides", [["user_id", "film_id"], ["film_id"]])
+def test_a_bipartite_network_keeps_earlier_numbers_though_its_sides_share_names(ratings, sides):
+    numbers = np.array([7, 2, 40])
+    tables = {
+        side: pd.DataFrame({"node": range(len(taste)), "side": side, "cluster": numbers[taste]})
+        for side, taste in ratings.items()
+    }
+    earlier = pd.concat([tables[side] for side in sides])
+    earlier.sample(frac=0.8, random_state=0).to_csv("may.csv", index=False)
+    found = spectral("cluster", *BIPARTITE, "-k", 3, "--match", "may.csv").table
+    assert found.merge(pd.concat(tables.values())).shape == (150, 3)
+
+
 def test_labels_are_joined_to_a_bipartite_network_by_side(ratings):
     def clusters(truth):
         truth.sample(frac=1, random_state=0).to_csv("truth.csv", index=False)

@@ -136,7 +136,8 @@ def test_the_tree_has_the_levels_of_cluster_each_inside_its_parent():
         Path("plot.svg").read_text(),
     )
     blocks = pd.DataFrame(texts, columns=["x", "y", "cluster", "size"]).astype(float)
-    assert 1 < levels.shape[1] == blocks["x"].nunique()
+    assert Path("plot.svg").read_text().count(">level") == levels.shape[1]
+    assert blocks["x"].nunique() > 1  # the blocks of a very fine level have no room for a name
     order = None
     for at, (_, shown) in enumerate(blocks.sort_values("y").groupby("x")):
         column = levels.iloc[:, at]

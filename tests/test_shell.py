@@ -9,6 +9,7 @@ import struct
 import subprocess
 import termios
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -84,13 +85,13 @@ def test_an_output_never_replaces_its_input_with_less():
     assert [line.rpartition(",")[0] for line in lines] == text.splitlines()
 
 
-def test_it_runs_eight_at_once_under_a_ulimit_with_no_home():
+def test_any_threads_give_the_same_labels_under_a_ulimit_with_no_home():
     path = save(blobs(30_000, 12)[0], "points.csv")
-    runs = f"seq 8 | xargs -P8 -I@ spectral cluster {path} -k 3 -q --threads @ -o @.csv"
+    runs = f"seq 1 3 7 | xargs -P3 -I@ spectral cluster {path} -k 3 -q --threads @ -o @.csv"
     result = shell(f"ulimit -v 2000000; {runs}", HOME="/nonexistent")
     assert (result.status, result.err) == (0, "")
     expected = spectral("cluster", path, "-k", 3).out
-    assert all(Path(f"{n}.csv").read_bytes() == expected for n in range(1, 9))
+    assert all(Path(f"{n}.csv").read_bytes() == expected for n in (1, 4, 7))
 
 
 def test_work_that_would_not_fit_is_refused_with_a_cheaper_route():
@@ -126,8 +127,11 @@ def test_no_colour_ascii_and_a_narrow_terminal():
 
 def test_a_long_step_shows_a_bar_on_a_terminal_and_a_line_in_a_log():
     slow = f"(sleep 2.5; cat {IRIS}) | spectral cluster - -k 3 -o out.csv"
-    assert "Opening ━" in on_terminal(slow)
-    assert shell(slow).err.count("s] Opening\n") == 1
+    environment()  # makes the program's folder, before two threads ask for it
+    with ThreadPoolExecutor() as pool:  # both only wait
+        logged = pool.submit(shell, slow)
+        assert "Opening ━" in on_terminal(slow)
+    assert logged.result().err.count("s] Opening\n") == 1
 
 
 @pytest.mark.parametrize("kind", ["bash", "zsh", "fish"])

@@ -22,7 +22,7 @@ MAY_IMPORT = {
 }
 MAY_IMPORT["formats"] = set(MAY_IMPORT)
 MAY_IMPORT["tasks"] = set(MAY_IMPORT)
-MAY_IMPORT["report"] = set(MAY_IMPORT)
+MAY_IMPORT["report"] = set()  # it draws what it is given, and computes nothing
 MAY_IMPORT["cli"] = set(MAY_IMPORT)
 LIBRARY_USERS = {
     "click": {"cli"},
@@ -31,14 +31,24 @@ LIBRARY_USERS = {
     "pyarrow": {"io", "dataset", "tasks"},
     "distributed": {"io"},
     "PIL": {"io"},
+    "scipy": set(MAY_IMPORT) - {"report", "cli"},
     "sklearn": set(),
     "pandas": {"io", "dataset", "explanation", "tasks"},
 }
 
 
+def statements(node):
+    """All that run: an import under TYPE_CHECKING only names a type."""
+    if not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+        yield node
+        for child in ast.iter_child_nodes(node):
+            yield from statements(child)
+
+
 def imported_by(package):
+    walk = statements if package == "report" else ast.walk
     for path in (PACKAGE / package).glob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text())):
+        for node in walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 prefix = node.module.split(".") if isinstance(node, ast.ImportFrom) else []
                 yield from (prefix + alias.name.split(".") for alias in node.names)

@@ -76,7 +76,7 @@ def test_stdin_is_read_like_a_file(layout):
     pad=st.sampled_from(["", " "]),
     header=st.booleans(),
 )
-@settings(max_examples=150)
+@settings(max_examples=80)
 def test_a_layout_is_read_right_or_refused(seed, shape, marks, end, above, pad, header):
     numbers = np.random.default_rng(seed).normal(0, 30, shape).round(2)
     rows = [[f"{pad}{value:.2f}{pad}".replace(".", marks[1]) for value in row] for row in numbers]

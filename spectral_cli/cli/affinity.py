@@ -27,7 +27,7 @@ def main(job: "Job") -> None:
     The file opens with scipy.sparse.load_npz, and carries all that later commands need.
     """
     from spectral_cli.io.writers import names_a_table
-    from spectral_cli.report import summary
+    from spectral_cli.tasks import summary
     from spectral_cli.tasks.stage_files import save_graph
 
     if names_a_table(job.output):

@@ -58,12 +58,12 @@ class _Commands(click.Group):
 def spectral() -> None:
     """Spectral clustering of tables and networks, with no tuning.
 
-      spectral cluster penguins.csv -k 3 --truth species -o labels.csv
-      spectral explain penguins.csv --labels labels.csv
-      spectral estimate-k cells.parquet
+      spectral cluster customers.csv -o segments.csv
+      spectral explain customers.csv --labels segments.csv
+      spectral plot customers.csv --kind map -o segments.png
       spectral affinity x.csv | spectral embed - | spectral cluster - -k 8
 
-    Products go to stdout or -o, and reports to stderr. Each command has its own --help.
+    Results go to stdout or -o, and a report to stderr. Each command has its own --help.
     """
 
 

@@ -19,9 +19,7 @@ _ONE_K = {"confidence", "levels", "match", "save_model"}
     (
         "Output",
         [
-            groups.output(
-                "CSV, TSV, JSON Lines or Parquet, by its ending. Default: CSV on stdout."
-            ),
+            groups.TABLE_OUTPUT,
             groups.APPEND,
             groups.CONFIDENCE,
             groups.option("--levels", bool, "Add level1, level2, ...: coarser and finer clusters."),
@@ -57,16 +55,15 @@ def main(
     Clusters are numbered from 0, largest first; -1 marks a row that could not be placed.
     """
     from spectral_cli.io.writers import check_table_name, keeps_types, write_table
-    from spectral_cli.report import summary
-    from spectral_cli.tasks import appending, model_files
+    from spectral_cli.tasks import appending, model_files, summary
+    from spectral_cli.tasks.cluster_summary import of_clusters
     from spectral_cli.tasks.estimation import settle_ks
     from spectral_cli.tasks.fitting import fit, fit_levels
-    from spectral_cli.tasks.label_tables import label_tables
     from spectral_cli.tasks.labelling import label_levels, label_rows
     from spectral_cli.tasks.outside_labels import earlier_clusters, matched
-    from spectral_cli.tasks.profiles import of_clusters
+    from spectral_cli.tasks.results import label_tables
 
-    check_methods(job.options, [method], k, False)
+    check_methods(job.options, [method], k)
     if len(k or ()) > 1 and (idle := sorted(_ONE_K & job.options.given)):
         raise UsageError(f"{flag(idle[0])} needs a single k.")
     check_table_name(job.output)

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from spectral_cli.cli import groups, values
-from spectral_cli.cli.checks import check_methods
+from spectral_cli.cli.checks import GRAPH_OPTIONS, check_methods
 from spectral_cli.cli.command import command
 from spectral_cli.cli.outside_labels import check_label_options, label_options
 from spectral_cli.options import METHODS
@@ -44,13 +44,13 @@ def main(
     Lower is better for WCSS, WCMD and the normalised cut; higher for silhouette, modularity,
     ARI, AMI and NMI.
     """
-    from spectral_cli.report import summary
+    from spectral_cli.tasks import summary
     from spectral_cli.tasks.comparison import compare
     from spectral_cli.tasks.estimation import settle_ks
     from spectral_cli.tasks.outside_labels import given_clusters
 
     methods = list(dict.fromkeys(name for names in method for name in names))
-    check_methods(job.options, methods or METHODS, k, True)
+    check_methods(job.options, methods or METHODS, k, GRAPH_OPTIONS)  # for the normalised cut
     check_label_options(labels, label_column)
     _ = job.format
     job.start()

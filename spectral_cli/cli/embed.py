@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from spectral_cli.cli import groups, values
 from spectral_cli.cli.checks import check_methods
 from spectral_cli.cli.command import command
+from spectral_cli.errors import UsageError
 
 if TYPE_CHECKING:
     from spectral_cli.cli.job import Job
@@ -19,14 +20,20 @@ if TYPE_CHECKING:
             *groups.REPORTING,
         ],
     ),
-    ("Embedding", [groups.option("-k", values.K, "The same as --max-k."), *groups.EMBEDDING[1]]),
+    (
+        "Embedding",
+        [
+            groups.option("-k", values.K, "The same as --max-k: how many eigenvectors to find."),
+            *groups.EMBEDDING[1],
+        ],
+    ),
     groups.FILE,
     groups.COLUMNS,
     groups.GRAPH,
     groups.RESOURCES,
 )
 def main(job: "Job", k: int | None) -> None:
-    """Find the graph's first eigenvectors and its tree of clusters, and save them.
+    """Save the graph's eigenvectors and its tree of clusters.
 
       spectral embed points.graph.npz -o points.embed.npz
       spectral embed points.csv --max-k 5 -o coordinates.csv
@@ -34,11 +41,13 @@ def main(job: "Job", k: int | None) -> None:
     INPUT is a table, a network or a graph file. From the saved file, cluster is quick at any k.
     """
     from spectral_cli.io.writers import names_a_table, write_table
-    from spectral_cli.report import summary
+    from spectral_cli.tasks import summary
     from spectral_cli.tasks.coordinates import coordinate_tables
     from spectral_cli.tasks.stage_files import save_embedding
 
-    check_methods(job.options, ["spectral"], [k] if k else None, True)
+    check_methods(job.options, ["spectral"], [k] if k else None)
+    if k and job.options.embed.max_k not in (None, k):
+        raise UsageError("for embed, -k is the same as --max-k. Give one of them.")
     job.start()
     run = job.open()
     if k:

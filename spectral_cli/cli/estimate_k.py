@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from spectral_cli.cli import groups
+from spectral_cli.cli.checks import check_estimators, refuse_idle
 from spectral_cli.cli.command import command
 
 if TYPE_CHECKING:
@@ -24,9 +25,11 @@ def main(job: "Job", estimator: tuple[list[str], ...]) -> None:
 
     It prints one integer; the evidence goes to stderr. The answer 1 means no clusters were found.
     """
-    from spectral_cli.report import summary
+    from spectral_cli.tasks import summary
     from spectral_cli.tasks.estimation import choose_k
 
+    check_estimators(job.options)
+    refuse_idle(job.options, {"truth_file"}, "estimate-k, which gives no scores")
     whole = job.format
     job.start()
     run = job.open()

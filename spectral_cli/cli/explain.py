@@ -58,9 +58,8 @@ def main(
     words of its text; its marker words or genes; and its most typical rows, or a network's hubs.
     """
     from spectral_cli.dataset.columns import NothingToCluster
-    from spectral_cli.report import summary
     from spectral_cli.report.descriptions import as_row
-    from spectral_cli.tasks import explaining
+    from spectral_cli.tasks import explaining, summary
     from spectral_cli.tasks.descriptions import Clusters
     from spectral_cli.tasks.estimation import settle_ks
     from spectral_cli.tasks.fitting import fit
@@ -73,7 +72,7 @@ def main(
         if "missing" not in job.options.given:  # a row with a gap still has its label
             table = dataclasses.replace(job.options.table, missing="impute")
             job.options = dataclasses.replace(job.options, table=table)
-    check_methods(job.options, [method], [k] if k else None, False)
+    check_methods(job.options, [method], [k] if k else None)
     _ = job.format
     job.start()
     choice, graph_asked = None, job.options.given & names_of(GraphOptions)

@@ -80,7 +80,7 @@ COLUMNS: Group = (
         option(
             "--categorical",
             "auto|all|none|COLS",
-            "Which categories count. Default: only if they far outnumber the numeric columns.",
+            "Which categories to cluster on. Default: none, unless they far outnumber the numbers.",
         ),
         option(
             "--transform",
@@ -90,7 +90,7 @@ COLUMNS: Group = (
         option(
             "--scale",
             ("auto", "none", "standard", "range"),
-            "Default: by range, if the columns are in different units.",
+            "How the columns are put on one scale. Default: chosen from the data.",
         ),
         option(
             "--missing",
@@ -106,17 +106,17 @@ GRAPH: Group = (
         option(
             "--graph",
             ("auto", "knn", "mutual-knn", "radius", "full", "anchors"),
-            "A named graph is the textbook one, with nothing added.",
+            "Name one to get the textbook graph. Default: auto.",
         ),
         option("--neighbors", values.COUNT, "Default: 10 for a named graph, else up to 30."),
-        option("--radius", values.POSITIVE, "For --graph radius, in prepared units."),
+        option("--radius", values.POSITIVE, "For --graph radius, in the features' units."),
         option("--anchors", values.COUNT, "For --graph anchors. Default: 2000."),
         option(
             "--kernel",
             ("auto", "local", "gaussian", "binary"),
             "For a named graph. Default: gaussian with --sigma, else local.",
         ),
-        option("--sigma", values.POSITIVE, "The Gaussian kernel's width, in prepared units."),
+        option("--sigma", values.POSITIVE, "The Gaussian kernel's width, in the features' units."),
         option(
             "--metric",
             ("euclidean", "manhattan", "cosine", "correlation", "haversine"),
@@ -155,15 +155,16 @@ FITTING = [
     option(
         "--assign",
         ("auto", "kmeans", "qr", "discretize", "sign"),
-        "How eigenvectors become clusters. A named way is the textbook one.",
+        "How eigenvectors become clusters, by the textbook. Default: auto.",
     ),
     option(
         "--restarts",
         values.COUNT,
-        "Starts for a baseline. Default: 10 for kmeans, 5 for kmedians, else 3.",
+        "Starts for the other methods. Default: 10 for kmeans, 5 for kmedians, else 3.",
     ),
     option("--covariance", ("full", "tied", "diagonal", "spherical"), "For gmm. Default: full."),
 ]
+TABLE_OUTPUT = output("CSV, TSV, JSON Lines or Parquet, by its ending. Default: CSV on stdout.")
 APPEND = option("--append", bool, "Give the input table back, with the results added.")
 CONFIDENCE = option(
     "--confidence", bool, "Add a confidence from 0 to 1, and for gmm each posterior."

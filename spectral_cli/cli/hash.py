@@ -1,8 +1,10 @@
 """spectral hash"""
 
+import functools
 from typing import TYPE_CHECKING
 
 from spectral_cli.cli import groups, values
+from spectral_cli.cli.checks import refuse_idle
 from spectral_cli.cli.command import command
 
 if TYPE_CHECKING:
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
         "Output",
         [
             groups.option("--bits", values.BITS, "The length of a code. Default: 32.", default=32),
-            groups.output("CSV, TSV or Parquet, by its ending. Default: CSV on stdout."),
+            groups.TABLE_OUTPUT,
             groups.SAVE_MODEL,
             *groups.REPORTING,
         ],
@@ -37,17 +39,19 @@ def main(job: "Job", bits: int, save_model: str | None) -> None:
     from spectral_cli.arrays import generator
     from spectral_cli.geometry.hashing import fit_hasher
     from spectral_cli.io.writers import check_table_name, write_table
-    from spectral_cli.report import summary
-    from spectral_cli.tasks import model_files
-    from spectral_cli.tasks.hashing import code_tables
+    from spectral_cli.tasks import model_files, summary
+    from spectral_cli.tasks.results import code_column
+    from spectral_cli.tasks.row_tables import row_tables
 
+    refuse_idle(job.options, {"truth_file"}, "hash, which gives no scores")
     check_table_name(job.output)
     job.start()
     run = job.open()
     hasher = fit_hasher(run.data.points("hash"), bits, generator(run.seed, "hash"))
     if save_model:
         model_files.save_model(run, save_model, "hash", hasher, np.zeros(0, int))
+    tables = row_tables(run.data, results_of=functools.partial(code_column, hasher))
     job.finish(
-        lambda: write_table(job.output, code_tables(run.data, hasher)),
+        lambda: write_table(job.output, tables),
         lambda: summary.of_stages(run) | {"model": {"method": "hash", "bits": bits}},
     )

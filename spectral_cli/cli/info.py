@@ -25,8 +25,8 @@ def main(job: "Job") -> None:
     """
     from spectral_cli.formats import envelope
     from spectral_cli.io.archive import Archive
-    from spectral_cli.report import formats, summary
-    from spectral_cli.tasks import model_files
+    from spectral_cli.report import formats
+    from spectral_cli.tasks import model_files, summary
 
     _ = job.format
     job.start()

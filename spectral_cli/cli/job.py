@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from spectral_cli import options as option_types
 from spectral_cli import resources
-from spectral_cli.cli.checks import check_options
+from spectral_cli.cli.checks import check_formats, check_options
 from spectral_cli.errors import UsageError
 from spectral_cli.io import output
 from spectral_cli.options import Options, names_of
@@ -34,6 +34,7 @@ def _options(values: dict[str, Any], typed: frozenset[str]) -> Options:
         values.get("truth_file"),
         values.get("seed"),
         typed,
+        tuple(name for names in values.get("estimator", ()) for name in names),
     )
 
 
@@ -58,7 +59,7 @@ class Job(contextlib.ExitStack):
 
         values = self._values
         others = [values[key] for key in ("model", "truth_file", "labels") if values.get(key)]
-        if [*self.inputs, *others].count("-") > 1:
+        if [*self.inputs, *others, values.get("match")].count("-") > 1:
             raise UsageError("stdin can be read only once. Name a file for the other input.")
         inputs = self.files = expand(self.inputs)
         outputs = {"--save-model": values.get("save_model"), "--report": values["report"]}
@@ -82,6 +83,7 @@ class Job(contextlib.ExitStack):
         from spectral_cli.tasks import inputs
 
         sources = inputs.open_sources(self.files, self.options.file.encoding)
+        check_formats(self.options, {source.format for source in sources})
         if self._values.get("scheduler"):
             inputs.check_shared(sources)
         self.watch(sources)

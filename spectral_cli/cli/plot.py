@@ -4,10 +4,10 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from spectral_cli.cli import groups
-from spectral_cli.cli.checks import check_methods
+from spectral_cli.cli.checks import GRAPH_OPTIONS, STAGE_OPTIONS, check_methods, refuse_idle
 from spectral_cli.cli.command import command
 from spectral_cli.errors import UsageError
-from spectral_cli.options import DEFAULT_MAX_K
+from spectral_cli.options import DEFAULT_MAX_K, Options
 
 if TYPE_CHECKING:
     from spectral_cli.cli.job import Job
@@ -55,28 +55,25 @@ def main(
     import io
 
     from spectral_cli.io import output, writers
-    from spectral_cli.report import plots, summary
-    from spectral_cli.tasks import maps, views
+    from spectral_cli.report import plots
+    from spectral_cli.tasks import maps, summary, views
     from spectral_cli.tasks.estimation import public_spectrum
+    from spectral_cli.tasks.row_tables import row_tables
 
-    check_methods(job.options, [method], [k] if k else None, kind != "profile")
+    _check_options(job.options, kind, method, k)
     ending = (
         "png" if output.is_stdout(job.output) else (job.output or "").lower().rpartition(".")[2]
     )
     as_table = kind == "map" and writers.names_a_table(job.output)
     if not as_table and (job.to_terminal or ending not in ("png", "svg", "pdf")):
         raise UsageError("a picture needs -o with a name that ends in .png, .svg or .pdf.")
-    if kind == "k" and k:
-        raise UsageError("--kind k shows how k is chosen, so it cannot go with a -k that is given.")
-    if "dims" in job.options.given and kind not in ("clusters", "embedding"):
-        raise UsageError(f"--dims does not apply to --kind {kind}.")
     job.start()
     if as_table:
         run = job.open()
         k, chosen = _settle_k(run, kind, int(dims), k, estimator)
         labels = _labelled(run, method, k).labels
-        places = maps.make_map(run, labels[run.data.fitted.positions]).of_all()
-        tables = maps.map_tables(run.data, places, labels)
+        x, y = maps.make_map(run, labels[run.data.fitted.positions]).of_all().T
+        tables = row_tables(run.data, {"x": x, "y": y, "cluster": labels})
         job.finish(
             lambda: writers.write_table(job.output, tables), lambda: chosen | summary.of_stages(run)
         )
@@ -92,7 +89,7 @@ def main(
         if kind == "clusters" and dims == "2" and views.needs_map(run):
             kind = "map"
         elif kind == "clusters":
-            check_methods(job.options, [method], [k] if k else None, False)
+            check_methods(job.options, [method], [k] if k else None)
         k, chosen = _settle_k(run, kind, int(dims), k, estimator)
         name = os.path.basename(run.data.name)
         if kind == "k":
@@ -110,21 +107,33 @@ def main(
     job.finish(write, lambda: chosen | summary.of_stages(run))
 
 
+def _check_options(options: Options, kind: str, method: str, k: int | None) -> None:
+    if kind == "k" and k:
+        raise UsageError("--kind k shows how k is chosen, so it cannot go with a -k that is given.")
+    idle = set() if kind in ("clusters", "embedding") else {"dims"}
+    idle |= {"method", "restarts", "covariance"} if kind in ("k", "spectrum") else set()
+    refuse_idle(options, idle, f"--kind {kind}")
+    refuse_idle(options, {"truth_file"}, "plot, which gives no scores")
+    needs = {"profile": set(), "map": GRAPH_OPTIONS, "affinity": GRAPH_OPTIONS}
+    check_methods(options, [method], [k] if k else None, needs.get(kind, STAGE_OPTIONS))
+
+
 def _settle_k(
     run: "Run", kind: str, dims: int, k: int | None, estimator: tuple[list[str], ...]
 ) -> tuple[int, dict[str, Any]]:
     """k, and the report's section on its choice."""
-    from spectral_cli.report import summary
+    from spectral_cli.tasks import summary
     from spectral_cli.tasks.estimation import choose_k, settle_ks
 
-    if kind in ("map", "profile", "tree"):  # they draw no eigenvectors
+    featureless = kind == "clusters" and run.data.features is None
+    if kind not in ("spectrum", "embedding", "k") and not featureless:  # no eigenvector is drawn
         (k,), choice = settle_ks(run, [k] if k else None, estimator)
         return k, summary.of_choice(choice) if choice else {}
     if not k:
         choice = choose_k(run, estimator or [["all"]] * (kind == "k"))
         return choice.k, summary.of_choice(choice)
     run.expect(k, with_gap=True)
-    if kind != "affinity" and not run.built_embedding and not run.options.embed.max_k:
+    if not run.built_embedding and not run.options.embed.max_k:
         run.max_k = max(k, DEFAULT_MAX_K if kind == "spectrum" else dims)
     return k, {}
 

@@ -6,6 +6,7 @@ import click
 
 from spectral_cli import progress
 from spectral_cli.cli import groups, values
+from spectral_cli.cli.checks import check_formats
 from spectral_cli.cli.command import INPUTS, command
 from spectral_cli.errors import UsageError, counted
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     (
         "Output",
         [
-            groups.output("CSV, TSV or Parquet, by its ending. Default: CSV on stdout."),
+            groups.TABLE_OUTPUT,
             groups.APPEND,
             groups.CONFIDENCE,
             groups.ID,
@@ -40,7 +41,7 @@ def main(job: "Job", model: str, append: bool, confidence: bool, scheduler: str 
     """
     from spectral_cli.io.source import Stream
     from spectral_cli.io.writers import check_table_name, keeps_types, write_table
-    from spectral_cli.report import summary
+    from spectral_cli.tasks import summary
     from spectral_cli.tasks.appending import text_style
     from spectral_cli.tasks.model_files import load_model
     from spectral_cli.tasks.prediction import Tally, predict_tables
@@ -93,6 +94,7 @@ def _new_rows(job: "Job", streamed: bool) -> "Table":
         opened = stream_table(Stream(job.files[0], file.encoding), file)
         if isinstance(opened, Table):
             return opened
+        check_formats(job.options, {opened.format})
         job.watch(sources := [opened])
     else:
         sources = job.sources

@@ -46,7 +46,7 @@ def main(job: "Job", k: int, method: str) -> None:
     from spectral_cli.io.source import Stream
     from spectral_cli.tasks.palettes import quantize
 
-    check_methods(job.options, [method], [k], False)
+    check_methods(job.options, [method], [k])
     output_format = images.image_format(job.output)
     if job.to_terminal:
         raise UsageError("a picture cannot go to the terminal. Give -o FILE.png.")

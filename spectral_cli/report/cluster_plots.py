@@ -7,7 +7,6 @@ import numpy as np
 
 from spectral_cli.arrays import Labels, Matrix
 from spectral_cli.errors import counted
-from spectral_cli.geometry.lloyd import groups_of
 from spectral_cli.report.descriptions import (
     caption,
     example_names,
@@ -38,7 +37,7 @@ def draw_map(
     few = k <= _FEW_CLUSTERS
     figure.set_size_inches((8, 6.6) if few else (12, 9.6))
     axes = figure.add_axes((0.02, 0.02, 0.96, 0.92))
-    groups = groups_of(labels.astype(int) + 1, k + 1)[1:]
+    groups = [np.flatnonzero(labels == cluster) for cluster in range(k)]
     shown = [at for at, rows in enumerate(groups) if len(rows)]
     middles = np.array([central_point(points[groups[at]]) for at in shown])
     palette, colours = [*COLOURS, *_MORE_COLOURS, _NO_CLUSTER], np.full(k + 1, -1)

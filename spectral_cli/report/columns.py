@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from spectral_cli.dataset.dataset import MISSING_VALUES
 from spectral_cli.errors import counted, listed
 
 
@@ -30,7 +29,7 @@ def column_lines(facts: dict[str, Any]) -> list[tuple[str, str]]:
         lines.append(("Scaling", "{kind}: {reason} (--scale)".format(**facts["scaling"])))
     if facts["skipped_rows"]:
         rows = f"{counted(facts['skipped_rows'], 'row')} with {facts['skipped_for']} skipped"
-        lines.append(("Missing", rows + " (--missing)" * (facts["skipped_for"] == MISSING_VALUES)))
+        lines.append(("Missing", rows + " (--missing)" * ("missing" in facts["skipped_for"])))
     if facts["filled_cells"]:
         lines.append(("Missing", f"{counted(facts['filled_cells'], 'cell')} set to the median"))
     if facts.get("fitted_rows", facts["rows"]) < facts["rows"] - facts["skipped_rows"]:

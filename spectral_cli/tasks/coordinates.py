@@ -1,21 +1,20 @@
 """The embedding of the rows, where the solver gave that of the nodes."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from spectral_cli import progress
 from spectral_cli.arrays import Array, Matrix, row_sums, subsample
 from spectral_cli.dataset.dataset import spread
-from spectral_cli.dataset.networks import side_column
 from spectral_cli.embedding.spectrum import row_spectrum
 from spectral_cli.graph.graph import Graph
-from spectral_cli.io import arrow
-from spectral_cli.io.blocks import free_name
+from spectral_cli.tasks.row_tables import row_tables
 from spectral_cli.tasks.run import Run
+
+_SCALING_ROWS = 20_000
 
 
 def node_coordinates(run: Run) -> Matrix:
@@ -30,7 +29,7 @@ def node_coordinates(run: Run) -> Matrix:
 def _tied_coordinates(run: Run) -> functools.partial[Matrix]:
     """The map from features to coordinates, scaled so that each column has about unit length."""
     vectors, facts = node_coordinates(run), run.data.facts
-    sample = subsample(run.data.points("An embedding"), 20_000, np.random.default_rng(0))
+    sample = subsample(run.data.points("An embedding"), _SCALING_ROWS, np.random.default_rng(0))
     squares = np.square(_through_ties(run.graph, vectors, sample)).mean(axis=0)
     lengths = np.sqrt(np.maximum(squares * (facts.rows - facts.skipped_rows), 1e-30))
     return functools.partial(_through_ties, run.graph, (vectors / lengths).astype(np.float32))
@@ -60,14 +59,17 @@ def coordinate_blocks(run: Run) -> Iterator[tuple[Matrix, Array]]:
 
 def coordinate_tables(run: Run) -> Iterator[Any]:
     """The id and the first `max_k` coordinates of every row; a skipped row's are empty."""
-    id_blocks, id_name = run.data.id_blocks(), run.data.facts.id_name
-    ids: list[Any] = []
-    for vectors, kept in coordinate_blocks(run):
-        while sum(len(some) for some in ids) < len(kept):
-            ids.append(next(id_blocks))
-        joined = pa.concat_arrays(ids)
-        ids = [joined[len(kept) :]]
-        columns = {id_name: joined[: len(kept)]} | side_column(run.data)
-        for number, column in enumerate(spread(vectors[:, : run.max_k], kept, 0).T, 1):
-            columns[free_name(f"v{number}", columns)] = arrow.from_numpy(column, ~kept)
-        yield pa.table(columns)
+    if run.graph.tied:
+        results_of = functools.partial(_numbered_columns, run.max_k, _tied_coordinates(run))
+        with progress.step("Placing rows"):
+            yield from row_tables(run.data, results_of=results_of)
+    else:
+        ((vectors, kept),) = coordinate_blocks(run)
+        every = spread(vectors, kept, np.nan)
+        yield from row_tables(run.data, _numbered_columns(run.max_k, np.asarray, every))
+
+
+def _numbered_columns(
+    count: int, place: Callable[[Matrix], Matrix], rows: Matrix
+) -> dict[str, Array]:
+    return {f"v{number}": column for number, column in enumerate(place(rows)[:, :count].T, 1)}

@@ -12,9 +12,9 @@ from spectral_cli.io.scan import Scan
 from spectral_cli.io.table import folded
 from spectral_cli.options import Options
 from spectral_cli.scores.agreement import overlaps
+from spectral_cli.tasks.cluster_summary import commonest, truth_table
 from spectral_cli.tasks.comparison import public_cuts
 from spectral_cli.tasks.descriptions import THOROUGH, Clusters, Description, describe
-from spectral_cli.tasks.profiles import commonest, truth_table
 from spectral_cli.tasks.run import Run
 from spectral_cli.tasks.samples import Sample
 from spectral_cli.tasks.stability import stabilities

@@ -7,7 +7,7 @@ from spectral_cli.dataset.dataset import Dataset
 from spectral_cli.dataset.networks import check_network_options, network_dataset, side_column
 from spectral_cli.dataset.sparse_tables import read_sparse_table, sparse_table
 from spectral_cli.dataset.tables import read_table
-from spectral_cli.errors import InputError
+from spectral_cli.errors import InputError, UsageError
 from spectral_cli.io import edge_signs, edges, matrices, sparse
 from spectral_cli.io.archive import Archive
 from spectral_cli.io.folders import expand
@@ -15,7 +15,7 @@ from spectral_cli.io.labels import Coded, join_labels
 from spectral_cli.io.scan import Remote
 from spectral_cli.io.source import Source, Stream
 from spectral_cli.io.table import Table, open_table
-from spectral_cli.options import Options
+from spectral_cli.options import Options, flag
 from spectral_cli.tasks import stage_files
 from spectral_cli.tasks.run import Run
 
@@ -39,6 +39,10 @@ def check_shared(sources: list[Source]) -> None:
 def open_run(sources: list[Source], options: Options, remote: Remote | None = None) -> Run:
     run = _open(sources, options, remote)
     run.data = dataclasses.replace(run.data, sources=sources)
+    if run.data.encoder and not run.data.encoder.numeric:
+        for name in ("scale", "transform"):
+            if getattr(options.table, name) not in ("auto", "none"):
+                raise UsageError(f"{flag(name)} applies to numbers, and only categories are used.")
     if options.truth_file:
         truth = read_labels(run.data, options.truth_file, options.table.truth, "--truth-file")
         run.data = dataclasses.replace(run.data, truth=truth)

@@ -1,21 +1,15 @@
 """The map: a place in two dimensions for every row, from a layout of the graph."""
 
 import functools
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from spectral_cli import progress
 from spectral_cli.arrays import Array, Labels, Matrix, generator
 from spectral_cli.dataset.dataset import Dataset, spread
-from spectral_cli.dataset.networks import side_column
 from spectral_cli.explanation.layout import between, lay_out
 from spectral_cli.graph.graph import Graph
-from spectral_cli.io import arrow
-from spectral_cli.io.blocks import free_name
 from spectral_cli.tasks.run import Run
 
 
@@ -59,15 +53,3 @@ def make_map(run: Run, labels: Labels) -> Map:
 
 def _placed(graph: Graph, places: Matrix, features: Matrix) -> Matrix:
     return between(graph.ties(features), places) if len(features) else places[:0]
-
-
-def map_tables(data: Dataset, places: Matrix, labels: Labels) -> Iterator[Any]:
-    """The id, x, y and cluster of every row, a block at a time."""
-    start = 0
-    for ids in data.id_blocks():
-        rows = slice(start, start := start + len(ids))
-        columns = {data.facts.id_name: ids} | side_column(data, rows)
-        for name, values in zip("xy", places[rows].T, strict=True):
-            columns[free_name(name, columns)] = arrow.from_numpy(values, np.isnan(values))
-        columns[free_name("cluster", columns)] = arrow.from_numpy(labels[rows].astype(np.int32))
-        yield pa.table(columns)

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from spectral_cli.arrays import Array, Labels, Matrix, generator
 from spectral_cli.baselines.centres import Centres
@@ -19,7 +18,8 @@ from spectral_cli.io.archive import Archive, damage_reported
 from spectral_cli.io.source import Source
 from spectral_cli.method.familiarity import fit_familiarity
 from spectral_cli.method.rules import LevelCentres, NearestNodes, Rule
-from spectral_cli.tasks.label_tables import confidence_columns, with_gaps
+from spectral_cli.tasks.results import code_column, confidence_columns
+from spectral_cli.tasks.row_tables import with_gaps
 from spectral_cli.tasks.run import Run
 from spectral_cli.tasks.stage_files import chosen_options
 
@@ -36,17 +36,13 @@ def model_columns(model: Model, features: Matrix, kept: Array, confidence: bool)
     if model.encoder.categories:
         extra["far"] |= model.encoder.mostly_unseen(features)
     if isinstance(rule, Hasher):
-        return code_column(rule, features, kept) | with_gaps(extra, kept)
+        return with_gaps(code_column(rule, features) | extra, kept)
     if not isinstance(rule, NearestNodes):
         own = rule.label(features)
     if confidence:
         extra = confidence_columns(rule, model.numbering, model.method == "gmm", features) | extra
     labels = spread(model.numbering.astype(np.int32)[own], kept, -1)
     return {"cluster": arrow.from_numpy(labels)} | with_gaps(extra, kept)
-
-
-def code_column(hasher: Hasher, features: Matrix, kept: Array) -> dict[str, Any]:
-    return {"code": with_gaps({"": hasher.codes(features)}, kept)[""].cast(pa.string())}
 
 
 def save_model(run: Run, path: str, method: str, rule: Rule | Hasher, numbering: Labels) -> None:

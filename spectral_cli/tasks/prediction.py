@@ -16,8 +16,8 @@ from spectral_cli.io import arrow
 from spectral_cli.io.blocks import Block, Request
 from spectral_cli.io.scan import Remote, Scan
 from spectral_cli.io.table import Table
-from spectral_cli.tasks.label_tables import Frame, extended
 from spectral_cli.tasks.model_files import model_columns
+from spectral_cli.tasks.row_tables import Leading, Piece, assembled
 
 
 @dataclass
@@ -26,6 +26,10 @@ class Tally:
     skipped: int = 0
     far: int = 0
     sizes: Any = 0  # of the clusters
+
+    def add(self, other: "Tally") -> None:
+        for name, count in vars(other).items():
+            setattr(self, name, getattr(self, name) + count)
 
 
 def _find(table: Table, encoder: Encoder) -> tuple[tuple[int, ...], tuple[int, ...]]:
@@ -65,38 +69,37 @@ def predict_tables(
     remote: Remote | None,
 ) -> Iterator[Any]:
     numbers, categories = _find(table, model.encoder)
-    frame = Frame(*_id_column(table, model, id_column), append)
-    if frame.id is None:
+    leading = Leading(*_id_column(table, model, id_column))
+    if leading.id is None:
         table = table.with_empty_rows()  # positions are all that names the rows
-    if append and typed and table.layout:
-        frame = frame.with_numbers(table, numbers, {table.columns[at].name for at in numbers})
-    texts = categories + (() if frame.id is None else (frame.id,))
     names = {at: table.columns[at].name for at in numbers}
-    work = functools.partial(
-        _piece, model, frame, Reader(model.encoder, None, categories), names, confidence
-    )
-    decimal = table.layout.decimal if append and table.layout and not typed else "."
-    for before, columns, part in Scan(table.parts, Request(numbers, texts, append), remote).once(
-        work
-    ):
-        if part.rows:
-            before = frame.numbered(before, tally.rows, part.rows)
-            for name, count in vars(part).items():
-                setattr(tally, name, getattr(tally, name) + count)
-            yield extended(before, columns, decimal)
+    if append:
+        leading = leading.whole(table, numbers, set(names.values()), typed)
+    texts = categories + (() if leading.id is None else (leading.id,))
+    scan = Scan(table.parts, Request(numbers, texts, append), remote)
+    reader = Reader(model.encoder, None, categories)
+
+    def counted_pieces() -> Iterator[Piece]:
+        work = functools.partial(_piece, model, leading, reader, names, confidence)
+        for piece, part in scan.once(work):
+            if piece.rows:
+                tally.add(part)
+                yield piece
+
+    yield from assembled(leading, counted_pieces())
     if not tally.rows:
         raise InputError(f"{table.name} has no rows.")
 
 
 def _piece(
     model: Model,
-    frame: Frame,
+    leading: Leading,
     reader: Reader,
     names: dict[int, str],
     confidence: bool,
     block: Block,
     _start: int,
-) -> tuple[Any, dict[str, Any], Tally]:
+) -> tuple[Piece, Tally]:
     for at, fault in block.faults.items():
         raise InputError(fault.message(names[at]))
     features, kept = reader.features(block)
@@ -105,4 +108,4 @@ def _piece(
     numbers = np.sort(model.numbering)  # they may have gaps, after --match
     sizes = np.bincount(np.searchsorted(numbers, labels[labels >= 0]), minlength=len(numbers))
     tally = Tally(len(kept), len(kept) - len(features), columns["far"].true_count, sizes)
-    return frame.of(block), columns, tally
+    return leading.beside(block, columns), tally

@@ -1,4 +1,4 @@
-"""Each stage's results as plain data. The JSON report is this; the tables are drawn from it."""
+"""Each stage's results as plain data. --report saves it, and `report` draws it."""
 
 from dataclasses import asdict
 from typing import Any, TypeAlias
@@ -16,6 +16,8 @@ from spectral_cli.tasks.estimation import Choice, public_spectrum
 from spectral_cli.tasks.run import Run
 
 Summary: TypeAlias = dict[str, Any]
+# Rough peaks of memory: a row tied to anchors, a row with its neighbours, a pair, a parsed cell.
+_TIED_ROW_BYTES, _NODE_BYTES, _PAIR_BYTES, _TEXT_CELL_BYTES = 200, 3000, 48, 16
 
 
 def of_stages(run: Run) -> Summary:
@@ -60,8 +62,9 @@ def of_cost(run: Run) -> Summary:
     """What building the graph would take, judged from the table's shape."""
     features = run.data.points("A cost")
     rows, route = len(features), likely_route(run.options.graph, len(features))
-    each_row = {"anchors": 200, "full": 48 * rows}.get(route, 3000)
-    parsed = 16 * features.size if run.data.table and run.data.table.layout else features.nbytes
+    each_row = {"anchors": _TIED_ROW_BYTES, "full": _PAIR_BYTES * rows}.get(route, _NODE_BYTES)
+    is_text = run.data.table and run.data.table.layout
+    parsed = _TEXT_CELL_BYTES * features.size if is_text else features.nbytes
     held = features.nbytes + max(parsed, rows * each_row) + 4 * run.data.facts.rows
     return {
         "route": route,

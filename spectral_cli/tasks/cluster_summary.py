@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -17,8 +17,8 @@ from spectral_cli.tasks.descriptions import BRIEF, Clusters, Description, descri
 from spectral_cli.tasks.labelling import Labelling
 from spectral_cli.tasks.run import Run
 from spectral_cli.tasks.samples import Sample, from_features
+from spectral_cli.tasks.summary import Summary
 
-Summary: TypeAlias = dict[str, Any]
 _DENSE_CELLS = 250_000  # of a crosstab; a larger one lists only its filled cells
 _MOST_DESCRIBED, _MOST_TELLING = 25, 12
 
