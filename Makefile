@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 DEMO := build/demo
 BENCH = $(if $(DATA),--data $(DATA)) $(if $(ONLY),--only '$(ONLY)')
 
-.PHONY: demo test lint bench scale threads quality estimators clean
+.PHONY: demo test lint bench scale threads quality estimators maps clean
 .PRECIOUS: $(VENV)/.with-%
 
 demo: $(VENV)/.installed
@@ -24,10 +24,17 @@ lint: $(VENV)/.with-lint $(VENV)/.with-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: $(VENV)/.with-bench
-	$(BIN)/python -m benchmarks.speed $(BENCH)
+bench: $(VENV)/.with-peers
+	$(BIN)/python -m benchmarks.speed $(BENCH) $(if $(GENERATORS),--generators $(GENERATORS))
 
-scale threads quality estimators: $(VENV)/.with-bench
+quality: $(VENV)/.with-$(if $(DATA),peers,bench)
+	$(BIN)/python -m benchmarks.quality $(BENCH)
+	$(if $(DATA),$(BIN)/python -m benchmarks.battery $(BENCH) --peers)
+
+maps: $(VENV)/.with-peers
+	$(BIN)/python -m benchmarks.maps $(BENCH)
+
+scale threads estimators: $(VENV)/.with-bench
 	$(BIN)/python -m benchmarks.$@ $(BENCH)
 
 clean:

@@ -28,6 +28,7 @@ def options(description: str | None) -> argparse.Namespace:
     parser.add_argument("--work", type=Path, default=Path("build/bench"), help="for made inputs")
     parser.add_argument("--only", default="", help="run the cases whose name contains this")
     parser.add_argument("--repeats", type=int, default=3, help="timed runs of each command")
+    parser.add_argument("--generators", type=Path, help="a Python file to make the large inputs")
     given = parser.parse_args()
     given.work.mkdir(parents=True, exist_ok=True)
     return given

@@ -1,7 +1,4 @@
-"""The map beside umap-learn's: whole-process time, and how well neighbours on it share a class.
-
-umap-learn must be importable in the interpreter that runs this.
-"""
+"""The map beside umap-learn's: whole-process time, and how well neighbours on it share a class."""
 
 import sys
 from collections.abc import Iterator

@@ -1,6 +1,7 @@
-"""The scikit-learn script that a user would write: peer.py METHOD INPUT K OUTPUT [NAME=VALUE...]
+"""The script that a user would write: peer.py METHOD INPUT K OUTPUT [NAME=VALUE...]
 
-METHOD is a solver (arpack, lobpcg, amg), kmeans or gmm. The pairs go to the estimator.
+METHOD is scikit-learn's kmeans, gmm or a spectral solver (arpack, lobpcg, amg), and the pairs go
+to the estimator. Or it is evoc, leiden or scanpy, which choose the number of clusters themselves.
 """
 
 import ast
@@ -10,19 +11,15 @@ import numpy as np
 import pandas as pd
 
 
-def read(path: str) -> tuple[object, np.ndarray | None]:
-    """Features or a sparse graph, and a graph's node names."""
-    from scipy import sparse
-
-    if path.endswith(".npz"):
-        graph = sparse.csr_matrix(sparse.load_npz(path))
-        return graph, np.arange(graph.shape[0])
+def read_table(path: str) -> pd.DataFrame:
     table = pd.read_parquet(path) if path.endswith(".parquet") else pd.read_csv(path)
-    if "source" not in table:
-        return table.drop(columns=table.filter(like="label").columns).to_numpy(), None
+    return table.drop(columns=table.filter(like="label").columns)
+
+
+def numbered_edges(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of node numbers, and the nodes' names."""
     ends, names = pd.factorize(table[["source", "target"]].to_numpy().ravel())
-    graph = sparse.csr_matrix((np.ones(len(table)), (ends[::2], ends[1::2])), (len(names),) * 2)
-    return graph + graph.T, names
+    return ends.reshape(-1, 2), names
 
 
 def estimator(method: str, k: int, graph: bool, more: dict[str, object]) -> object:
@@ -39,9 +36,51 @@ def estimator(method: str, k: int, graph: bool, more: dict[str, object]) -> obje
     return cluster.SpectralClustering(k, eigen_solver=method, **usual | more)
 
 
+def scikit_learn(method: str, path: str, k: int, more: dict[str, object]) -> pd.Series:
+    from scipy import sparse
+
+    if path.endswith(".npz"):
+        data, names = sparse.csr_matrix(sparse.load_npz(path)), None
+    elif "source" in (table := read_table(path)):
+        ends, names = numbered_edges(table)
+        one_way = sparse.csr_matrix((np.ones(len(ends)), ends.T), (len(names),) * 2)
+        data = one_way + one_way.T
+    else:
+        data, names = table.to_numpy(), None
+    return pd.Series(estimator(method, k, sparse.issparse(data), more).fit_predict(data), names)
+
+
+def evoc(path: str) -> pd.Series:
+    from evoc import EVoC
+
+    return pd.Series(EVoC().fit_predict(read_table(path).to_numpy(np.float32)))
+
+
+def leiden(path: str) -> pd.Series:
+    import igraph
+
+    ends, names = numbered_edges(read_table(path))
+    graph = igraph.Graph(n=len(names), edges=ends)
+    return pd.Series(graph.community_leiden("modularity").membership, names)
+
+
+def scanpy(path: str) -> pd.Series:
+    import scanpy as sc
+    from scipy import sparse
+
+    cells = sc.AnnData(sparse.csr_matrix(sparse.load_npz(path), dtype=np.float32))
+    sc.pp.normalize_total(cells)
+    sc.pp.log1p(cells)
+    sc.pp.highly_variable_genes(cells, n_top_genes=2000)
+    sc.pp.pca(cells)
+    sc.pp.neighbors(cells)
+    sc.tl.leiden(cells, flavor="igraph", n_iterations=2)
+    return cells.obs["leiden"]
+
+
 if __name__ == "__main__":
     method, path, k, output, *pairs = sys.argv[1:]
-    data, nodes = read(path)
     more = {name: ast.literal_eval(value) for name, value in (pair.split("=") for pair in pairs)}
-    labels = estimator(method, int(k), nodes is not None, more).fit_predict(data)
-    pd.DataFrame({"cluster": labels}, nodes).to_csv(output, index_label="node")
+    without_k = {"evoc": evoc, "leiden": leiden, "scanpy": scanpy}.get(method)
+    labels = without_k(path) if without_k else scikit_learn(method, path, int(k), more)
+    labels.rename("cluster").to_csv(output, index_label="node")
