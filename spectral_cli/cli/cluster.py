@@ -82,7 +82,7 @@ def main(
     results = [label_rows(run.data, fit(run, method, each)) for each in ks]
     result = matched(results[0], earlier) if earlier else results[0]
     if lost := run.data.facts.rows - run.data.facts.skipped_rows - int(result.sizes.sum()):
-        job.warn([f"cluster -1 for {counted(lost, 'node')} in islands of fewer than five."])
+        job.warn([f"cluster -1 for {counted(lost, 'node')} in disconnected pieces of under five."])
     if save_model and result.clustering.rule:
         model_files.save_model(run, save_model, method, result.clustering.rule, result.numbering)
     columns = {"cluster": result.labels}

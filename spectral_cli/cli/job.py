@@ -156,7 +156,8 @@ class Job(contextlib.ExitStack):
             if not self._values["quiet"] and hidden is not None and sys.stderr:
                 visible = {key: value for key, value in summary().items() if key not in hidden}
                 self._meter.close()
-                sys.stderr.write(formats.as_text(visible, self.command, sys.stderr))
+                gap = "\n" * bool(hidden and output.is_stdout(self.output))  # before the product
+                sys.stderr.write(formats.as_text(visible, self.command, sys.stderr) + gap)
 
         def save() -> None:
             if path:

@@ -1,15 +1,20 @@
 """The report's lines on which columns were used, and how."""
 
+import itertools
+import re
+from collections.abc import Iterator
 from typing import Any
 
 from spectral_cli.errors import counted, listed
+
+_ELEMENT = re.compile(r"\[\d+\]$")
 
 
 def column_lines(facts: dict[str, Any]) -> list[tuple[str, str]]:
     if "numeric" not in facts:
         return []
     lines = [
-        (title, f"{len(facts[key]):,}: {listed(facts[key])} ({override})")
+        (title, f"{len(facts[key]):,}: {listed(_folded(facts[key]))} ({override})")
         for title, key, override in (
             ("Numeric", "numeric", "--columns"),
             ("Category", "categorical", "--categorical"),
@@ -35,6 +40,13 @@ def column_lines(facts: dict[str, Any]) -> list[tuple[str, str]]:
     if facts.get("fitted_rows", facts["rows"]) < facts["rows"] - facts["skipped_rows"]:
         lines.append(("Sample", f"fitted on {facts['fitted_rows']:,} rows from all over the table"))
     return lines
+
+
+def _folded(names: list[str]) -> Iterator[str]:
+    """The names, with the elements of a vector as one."""
+    for stem, group in itertools.groupby(names, lambda name: _ELEMENT.sub("", name)):
+        first, *rest = group
+        yield f"the vector {stem}" if rest else first
 
 
 def _transform_line(transform: dict[str, Any], numeric: int) -> str:

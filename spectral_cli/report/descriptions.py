@@ -99,7 +99,9 @@ def show_explanation(page: Page, explanation: Entry) -> None:
     widths[0] = min(widths[0], max(page.width - sum(widths[1:]) - 2 * len(headers), 8))
     for entry, table in zip(entries, tables, strict=True):
         page.raw("")
-        for line in packed(_heading(entry), page.width, ", "):
+        for line in packed(
+            _heading(entry, "node" if explanation["hubs"] else "row"), page.width, ", "
+        ):
             page.raw(line, bold=True)
         _show_list(page, "Words", entry["words"])
         _show_list(page, "Markers", _markers(entry))
@@ -128,8 +130,8 @@ def _trait_cells(trait: Entry, width: int) -> list[str]:
     return [name, *trait_values(trait), f"{trait['effect']:.2f}"]
 
 
-def _heading(entry: Entry) -> list[str]:
-    parts = [f"{counted(entry['size'], 'row')} ({percent(entry['share'])})"]
+def _heading(entry: Entry, noun: str) -> list[str]:
+    parts = [f"{counted(entry['size'], noun)} ({percent(entry['share'])})"]
     if (stability := entry.get("stability")) is not None:
         parts.append(f"stability {stability:.2f}" + " (unstable)" * (stability < _UNSTABLE))
     if entry.get("conductance") is not None:

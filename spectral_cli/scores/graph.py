@@ -53,7 +53,3 @@ def tied_cuts_of(ties: Sparse, labels: Labels, k: int) -> Cuts:
     squares = shares.data**2 / np.maximum(shares.sum(axis=0), 1e-300)[shares.indices]
     inside, volumes = row_sums(with_values(shares, squares)), row_sums(shares)
     return Cuts((volumes - inside).clip(0)[:k], volumes[:k], float(volumes.sum()))
-
-
-def cut_ratios(weights: Sparse, labels: Labels, k: int) -> Array:
-    return cuts_of(weights, labels, k).ratios

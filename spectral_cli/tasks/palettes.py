@@ -59,12 +59,10 @@ def quantize(
         rule = fit(run, method, k).rule
         assert rule
         labels = rule.label(colours)
-        keeps_centres = isinstance(rule, Centres) and method != "kmeans"
-        palette = (
-            rule.centres
-            if keeps_centres and isinstance(rule, Centres)
-            else means(colours, labels, k, counts)
-        )
+        if isinstance(rule, Centres) and method != "kmeans":  # medians or medoids
+            palette = rule.centres
+        else:
+            palette = means(colours, labels, k, counts)
     palette = palette.round().clip(0, 255)
     error = counts @ np.square(colours - palette[labels]).mean(axis=1) / counts.sum()
     lookup = np.zeros(1 << 24, np.min_scalar_type(len(palette)))
