@@ -287,6 +287,10 @@ def test_the_report_of_many_clusters_and_classes_stays_small():
     assert {(row, column): n for row, column, n in table["cells"]} == expected.to_dict()
 
 
+def test_the_report_names_a_vector_once():
+    assert "32: the vector embedding (" in spectral("info", SAMPLES / "tickets.csv").text
+
+
 def test_heirs_keep_the_most_rows_and_strays_inherit_nothing():
     table = np.array([[50, 40, 0], [45, 0, 0], [0, 0, 99], [0, 0, 1], [0, 0, 0]])
     assert np.column_stack(heirs(sparse.csr_array(table))).tolist() == [[0, 1], [1, 0], [2, 2]]

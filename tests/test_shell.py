@@ -4,6 +4,7 @@ import fcntl
 import functools
 import os
 import pty
+import re
 import signal
 import struct
 import subprocess
@@ -130,7 +131,7 @@ def test_a_long_step_shows_a_bar_on_a_terminal_and_a_line_in_a_log():
     environment()  # makes the program's folder, before two threads ask for it
     with ThreadPoolExecutor() as pool:  # both only wait
         logged = pool.submit(shell, slow)
-        assert "Opening ━" in on_terminal(slow)
+        assert re.search("Opening ─*━", on_terminal(slow))
     assert logged.result().err.count("s] Opening\n") == 1
 
 

@@ -14,7 +14,7 @@ def column_lines(facts: dict[str, Any]) -> list[tuple[str, str]]:
     if "numeric" not in facts:
         return []
     lines = [
-        (title, f"{len(facts[key]):,}: {listed(_folded(facts[key]))} ({override})")
+        (title, f"{len(facts[key]):,}: {listed(_vectors_as_one(facts[key]))} ({override})")
         for title, key, override in (
             ("Numeric", "numeric", "--columns"),
             ("Category", "categorical", "--categorical"),
@@ -42,7 +42,7 @@ def column_lines(facts: dict[str, Any]) -> list[tuple[str, str]]:
     return lines
 
 
-def _folded(names: list[str]) -> Iterator[str]:
+def _vectors_as_one(names: list[str]) -> Iterator[str]:
     """The names, with the elements of a vector as one."""
     for stem, group in itertools.groupby(names, lambda name: _ELEMENT.sub("", name)):
         first, *rest = group
