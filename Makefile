@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 DEMO := build/demo
 BENCH = $(if $(DATA),--data $(DATA)) $(if $(ONLY),--only '$(ONLY)')
 
-.PHONY: demo test lint bench scale threads quality estimators maps clean
+.PHONY: demo test lint bench scale threads quality estimators solvers maps clean
 .PRECIOUS: $(VENV)/.with-%
 
 demo: $(VENV)/.installed
@@ -34,7 +34,7 @@ quality: $(VENV)/.with-$(if $(DATA),peers,bench)
 maps: $(VENV)/.with-peers
 	$(BIN)/python -m benchmarks.maps $(BENCH)
 
-scale threads estimators: $(VENV)/.with-bench
+scale threads estimators solvers: $(VENV)/.with-bench
 	$(BIN)/python -m benchmarks.$@ $(BENCH)
 
 clean:

@@ -62,7 +62,7 @@ def cases(data: Path | None, work: Path, generators: Path | None) -> list[Case]:
     long = made("blobs-1m.parquet", 1_000_000, inputs.blobs)
     few = made("rings-5k.csv", 5000, inputs.rings)
     twenty = made("blobs-1m-20.parquet", 1_000_000, inputs.blobs, k=20)
-    wide = functools.partial(made, rows=20, make=inputs.blobs, width=200_000, k=2)
+    wide = functools.partial(made, rows=20, make=inputs.sheets, width=200_000, k=2)
     knn = "--graph knn --kernel binary --laplacian random-walk --assign"
     return [
         Case("iris", iris, 3, "arpack"),

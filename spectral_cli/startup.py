@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
 
 # scipy imports these as it loads, some only by touching every public name of numpy.
-_DEFERRED = ("numpy.f2py", "numpy.testing", "scipy.spatial.transform")
+_DEFERRED = ("numpy.f2py", "numpy.polynomial", "numpy.testing", "pydoc", "scipy.spatial.transform")
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 

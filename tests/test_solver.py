@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import linalg, sparse
+from scipy.sparse import csgraph
 from scipy.spatial.distance import cdist
 
 from spectral_cli.embedding import solver
@@ -63,6 +64,14 @@ def test_a_small_world_matches_dense_eigh_across_two_solves(seed, tau):
     np.testing.assert_allclose(found.values, expected[:9], atol=1e-5)
     np.testing.assert_allclose(found.vectors.T @ found.vectors, np.eye(9), atol=1e-6)
     np.testing.assert_array_equal(found.vectors[:, :4], solve(weights, [4], tau=tau).vectors)
+
+
+@pytest.mark.parametrize("laplacian", ["symmetric", "unnormalized"])
+def test_a_narrow_full_kernel_matches_dense_eigh(laplacian):
+    points = np.random.default_rng(0).random((900, 2)) * [3, 1]
+    weights = np.exp(-80 * cdist(points, points, "sqeuclidean")) - np.eye(900)
+    expected = linalg.eigvalsh(csgraph.laplacian(weights, normed=laplacian == "symmetric"))
+    np.testing.assert_allclose(solve(weights, [5], laplacian).values, expected[:5], atol=1e-6)
 
 
 def test_identical_components_repeat_their_whole_spectrum():

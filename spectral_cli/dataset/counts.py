@@ -188,19 +188,21 @@ def _blocks(matrix: Sparse, depth: float | None, columns: Array, weights: Array)
     )
 
 
-def _levelled(matrix: Sparse, depth: float) -> Sparse:
-    values = np.maximum(matrix.data, 0, dtype=np.float32)
-    totals = row_sums(with_values(matrix, values))
+def _levelled(matrix: Sparse, depth: float, columns: Array | None = None) -> Sparse:
+    """These columns, once each whole row is brought to a total of `depth`."""
+    if matrix.dtype != np.float32 or matrix.data.min(initial=0) < 0:
+        matrix = with_values(matrix, np.maximum(matrix.data, 0, dtype=np.float32))
+    totals = row_sums(matrix)
     factors = (depth / np.where(totals > 0, totals, 1)).astype(np.float32)
-    values *= np.repeat(factors, np.diff(matrix.indptr))
-    return with_values(matrix, values)
+    matrix = matrix if columns is None else matrix[:, columns]
+    return with_values(matrix, matrix.data * np.repeat(factors, np.diff(matrix.indptr)))
 
 
 def _weighted(matrix: Sparse, depth: float | None, columns: Array, weights: Array) -> Sparse:
     """The rows as they are projected."""
-    matrix = (matrix if depth is None else _levelled(matrix, depth))[:, columns]
-    values = (matrix.data if depth is None else np.log1p(matrix.data)) * weights[matrix.indices]
-    return with_values(matrix, values.astype(np.float32, copy=False))
+    matrix = matrix[:, columns] if depth is None else _levelled(matrix, depth, columns)
+    values = matrix.data if depth is None else np.log1p(matrix.data)
+    return with_values(matrix, (values * weights.take(matrix.indices)).astype("f4", copy=False))
 
 
 def _principal_axes(

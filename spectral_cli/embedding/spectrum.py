@@ -20,6 +20,7 @@ from spectral_cli.graph.graph import Graph
 from spectral_cli.options import EmbedOptions
 
 NETWORK_REGULARISATION = 0.3  # of the mean degree
+_NEGLIGIBLE = 1e-13  # the most by which dropped weights move an eigenvalue of the scaled matrix
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,15 @@ def spectrum(
     normalised = laplacian in ("symmetric", "random-walk")
     null = np.sqrt(np.where(degrees > 0, degrees, 1)) if normalised else np.ones(nodes)
     scale = 1.0 if normalised else float(degrees.max())
+    known = np.empty((nodes, 0))
+    if not tau and laplacian != "affinity":
+        known = null_vectors(topology.components(weights), null, counts[-1])
+    if weights.nnz > nodes**2 / 4:
+        least = null.min() ** 2 if normalised else scale
+        heavy = weights.data > _NEGLIGIBLE * least / nodes
+        # A narrow kernel is sparse but for weights that are lost in round-off, and like a mesh.
+        if np.count_nonzero(heavy) <= weights.nnz / 2:
+            weights, dimension = _only(weights, heavy), min(dimension, MESH_DIMENSION)
     if normalised:
         diagonal = (degrees > 0).astype(float)
         links = weights.data / null[entry_rows(weights)] / null[weights.indices]
@@ -81,9 +91,6 @@ def spectrum(
     matrix = (sparse.diags_array(diagonal, format="csr") - with_values(weights, links)).tocsr()
     del links
 
-    known = np.empty((nodes, 0))
-    if not tau and laplacian != "affinity":
-        known = null_vectors(topology.components(weights), null, counts[-1])
     limit = float(np.clip(tolerance / scale, 1e-11, tolerance))
     problem = Problem(matrix, null, known, dimension, limit)
     pairs = smallest_pairs(problem, counts, generator(seed, "embedding"))
@@ -93,6 +100,12 @@ def spectrum(
     signs = np.where(vectors.max(axis=0) >= -vectors.min(axis=0), 1, -1)
     vectors = vectors * (signs / np.sqrt(np.einsum("ij,ij->j", vectors, vectors)))
     return Spectrum(values, vectors, scale * pairs.residuals)
+
+
+def _only(weights: Sparse, entries: Array) -> Sparse:
+    kept = np.flatnonzero(entries)
+    starts = np.searchsorted(kept, weights.indptr).astype(weights.indptr.dtype)
+    return sparse.csr_array((weights.data[kept], weights.indices[kept], starts), weights.shape)
 
 
 def null_vectors(component: Array, null: Array, most: int) -> Matrix:

@@ -17,13 +17,14 @@ from spectral_cli.io import arrow, cells
 BLOCK_CELLS = 1 << 22
 MOST_BLOCK_ROWS = 1 << 17
 MOST_COLUMNS = 1_000_000
+WIDE_COLUMNS = 10_000  # beyond this, what Arrow spends on each column outweighs the cells
 _PLAIN_FLOATS = 1e10  # Arrow writes larger ones with an exponent
 _SECONDS_A_DAY = 86_400
 Texts: TypeAlias = Any  # a pyarrow array of strings
 Place: TypeAlias = Callable[[int], Callable[[], str]]  # for a row, a way to say where it is
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)  # a frozen one is three times slower to make
 class Column:
     name: str
     kind: str  # number, text, date or other
@@ -110,9 +111,12 @@ def folded(name: str) -> str:
 
 def unique_names(written: Sequence[str]) -> list[str]:
     """Trimmed names: an empty one becomes its position, and a repeat gets a suffix."""
+    trimmed = [" ".join(text.split()) or f"column{at}" for at, text in enumerate(written, 1)]
+    if len(set(trimmed)) == len(trimmed):
+        return trimmed
     names: dict[str, None] = {}
-    for position, text in enumerate(written, 1):
-        names[free_name(" ".join(text.split()) or f"column{position}", names)] = None
+    for name in trimmed:
+        names[free_name(name, names)] = None
     return list(names)
 
 

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 _MISSING_WORDS = (
     "", "NA", "N/A", "NaN", "-NaN", "null", "None", "?", "<NA>", "NaT", "\\N", "#N/A", "#NA",
@@ -65,8 +65,10 @@ def is_word(cell: str) -> bool:
     return not is_missing(cell) and not is_number_like(cell)
 
 
-def mostly_numbers(cells: Iterable[str]) -> bool:
+def mostly_numbers(cells: Sequence[str]) -> bool:
     """True also of a column with nothing in it yet: the rest of the file decides."""
+    if all(map(_PLAIN_NUMBER.fullmatch, cells[: (len(cells) + 1) // 2])):
+        return True
     present = [cell for cell in cells if cell.strip() not in MISSING]
     half = (len(present) + 1) // 2
     return len(list(itertools.islice(filter(is_number_like, present), half))) == half

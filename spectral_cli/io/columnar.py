@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from spectral_cli import parallel
 from spectral_cli.errors import InputError
 from spectral_cli.io import arrow
 from spectral_cli.io.blocks import (
@@ -22,7 +23,7 @@ from spectral_cli.io.blocks import (
     row_place,
     unique_names,
 )
-from spectral_cli.io.source import Source
+from spectral_cli.io.source import CHUNK_BYTES, Source
 from spectral_cli.io.vectors import transposed
 
 
@@ -53,9 +54,13 @@ class StoredArray:
     def _values(self, first: int, count: int) -> NDArray[Any]:
         size = self.dtype.itemsize
         values = np.empty(count, self.dtype)
-        for at in range(0, count, step := max(1, (1 << 24) // max(size, 1))):
-            data = self.source.read(self.offset + (first + at) * size, min(step, count - at) * size)
-            values[at : at + step] = np.frombuffer(data, self.dtype)
+
+        def fill(some: slice) -> None:
+            start, length = self.offset + (first + some.start) * size, values[some].nbytes
+            values[some] = np.frombuffer(self.source.read(start, length), self.dtype)
+
+        if count:
+            parallel.each_range(fill, count, CHUNK_BYTES // max(size, 1))
         return values
 
     def whole(self) -> NDArray[Any]:

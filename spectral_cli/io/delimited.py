@@ -15,7 +15,7 @@ from pyarrow import csv as arrow_csv
 from spectral_cli import resources
 from spectral_cli.errors import InputError
 from spectral_cli.io import arrow, cells, cutting, layout, records
-from spectral_cli.io.blocks import Block, Column, Request, assemble, unique_names
+from spectral_cli.io.blocks import WIDE_COLUMNS, Block, Column, Request, assemble, unique_names
 from spectral_cli.io.cutting import Span
 from spectral_cli.io.layout import Layout
 from spectral_cli.io.source import MOST_LINE_BYTES, Source, line_too_long
@@ -25,7 +25,6 @@ from spectral_cli.options import FileOptions
 HEAD_LINES = 16
 _HEAD_BYTES, _MOST_HEAD_BYTES = 1 << 16, 16 << 20
 _MOST_RESERVED_BYTES = 1 << 30
-_WIDE_COLUMNS = 10_000
 _NUMBER_COLUMN_BYTES, _TEXT_COLUMN_BYTES = 6_000, 20_000  # that Arrow's parser takes for each
 
 
@@ -82,13 +81,19 @@ class TextPart:
 
     def _load(self, request: Request) -> Block:
         data, form = self.span.read(), self.form
+        commented = b"#" in data and (data[:1] == b"#" or b"\n#" in data or b"\r#" in data)
+        if len(form.names) > WIDE_COLUMNS and not commented and not any(form.lengths):
+            from spectral_cli.io.wide_text import plain_block
+
+            if block := plain_block(data, form, request):
+                return block
         numbers = set(self.stored.holding(request.numbers))
         texts = set(range(len(form.names)) if request.whole else self.stored.holding(request.texts))
         texts |= {at for at in numbers if form.lengths[at]} | ({0} - numbers)
         if "." in form.doubtful and b"." in data:  # Arrow would take it for a decimal point
             texts |= numbers
         table, empty_rows, other_lines = None, 0, 0
-        if b"#" not in data or not (data[:1] == b"#" or b"\n#" in data or b"\r#" in data):
+        if not commented:
             table = self._parse(data, numbers - texts, texts)
         if table is None or _has_filler(table):
             data, empty_rows, other_lines = self._tidied(data, request)
@@ -123,7 +128,7 @@ class TextPart:
             "Save the table as .npy, or raise --memory.",
         )
         missing = sorted(cells.MISSING)
-        if len(numbers) > _WIDE_COLUMNS:  # Arrow builds a search tree of them for each column
+        if len(numbers) > WIDE_COLUMNS:  # Arrow builds a search tree of them for each column
             missing = [word for word in missing if word.encode() in data]
         try:
             table = arrow_csv.read_csv(

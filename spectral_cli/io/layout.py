@@ -79,7 +79,7 @@ def detect(head: bytes, name: str, options: FileOptions) -> Layout:
     ):
         body -= 1
     numeric = [kind == "number" for kind in kinds]
-    figures = [c.strip() for column in itertools.compress(columns, numeric) for c in column]
+    figures = (c.strip() for column in itertools.compress(columns, numeric) for c in column)
     decimal, doubtful = (
         (options.decimal, "") if options.decimal else marks.find_decimal(figures, delimiter, name)
     )
@@ -190,12 +190,18 @@ def _is_header(first: list[str], columns: list[list[str]], name: str, options: F
         return False
     if not columns[0]:
         return not any(map(is_number_like, cells))
-    numeric = [j for j, column in enumerate(columns) if any(column) and mostly_numbers(column)]
-    named = [j for j in numeric if is_word(cells[j])]
-    figures = [cells[j] for j in numeric if is_number_like(cells[j])]
-    fractional = any(not _is_whole(cell) for cell in figures)
-    if named and not (fractional and len(named) < len(figures) and 0 not in named):
+
+    def is_numeric(j: int) -> bool:
+        return any(columns[j]) and mostly_numbers(columns[j])
+
+    if is_word(cells[0]) and is_numeric(0):
         return True
+    figures = [cell for j, cell in enumerate(cells) if is_number_like(cell) and is_numeric(j)]
+    words = (j for j, cell in enumerate(cells) if is_word(cell) and is_numeric(j))
+    enough = 1 if all(map(_is_whole, figures)) else len(figures)
+    if len(named := list(itertools.islice(words, enough))) == enough:
+        return True
+    numeric = list(filter(is_numeric, range(len(columns))))
     if options.input_kind == "edges":
         ends = {cell.strip() for column in columns[:2] for cell in column}
         return not figures and not ends & set(cells[:2])

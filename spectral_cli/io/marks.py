@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from spectral_cli.errors import InputError, quoted
 from spectral_cli.io import vectors
@@ -70,7 +70,7 @@ def _are_sentences(rows: list[Record], width: int) -> bool:
     return width >= _FEWEST_SENTENCE_WORDS and (uneven or len(rows[0].cells) == 1)
 
 
-def find_decimal(figures: list[str], delimiter: str, name: str) -> tuple[str, str]:
+def find_decimal(figures: Iterable[str], delimiter: str, name: str) -> tuple[str, str]:
     """The decimal mark; and if no cell shows it, the marks that will be in doubt further down."""
     votes: Counter[str] = Counter()
     doubtful = {}

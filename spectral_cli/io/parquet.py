@@ -12,11 +12,20 @@ import pyarrow as pa
 
 from spectral_cli.errors import InputError
 from spectral_cli.io import arrow, typed
-from spectral_cli.io.blocks import Block, Column, Request, assemble, block_rows, row_place
+from spectral_cli.io.blocks import (
+    WIDE_COLUMNS,
+    Block,
+    Column,
+    Request,
+    assemble,
+    block_rows,
+    row_place,
+)
 from spectral_cli.io.source import Source
 from spectral_cli.io.vectors import Stored
 
 _MOST_NANOSECONDS = 2**63 - 1
+_STRIP_COLUMNS = 1000
 
 
 @dataclass(frozen=True)
@@ -24,6 +33,7 @@ class _File:
     source: Source
     int96_unit: str = "ns"
     index: tuple[str, range] | None = None  # pandas keeps such an index in the metadata alone
+    footer: Any = None  # kept for a wide table, where parsing it takes a second
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[Any]:
@@ -32,6 +42,7 @@ class _File:
         try:
             yield pq.ParquetFile(
                 self.source.path or self.source.open(),
+                metadata=self.footer,
                 buffer_size=1 << 16,  # a page at a time, so one huge row group is no burden
                 pre_buffer=False,
                 coerce_int96_timestamp_unit=self.int96_unit,
@@ -51,9 +62,12 @@ class _File:
     ) -> Iterator[Any]:
         with self.opened() as file:
             for batch in file.iter_batches(rows, groups, names, use_threads=False):
-                self.source.check_unchanged()
-                batch.validate(full=True)  # the reader lets any bytes through as text
-                yield batch
+                yield self.checked(batch)
+
+    def checked(self, rows: Any) -> Any:
+        self.source.check_unchanged()
+        rows.validate(full=True)  # the reader lets any bytes through as text
+        return rows
 
 
 @dataclass(frozen=True)
@@ -68,21 +82,44 @@ class ParquetPart:
     metadata: dict[bytes, bytes] | None
 
     def loaders(self, request: Request) -> Iterator[Callable[[], Block]]:
-        wanted = sorted(set(self.stored.holding([*request.numbers, *request.texts])))
-        names = [self.fields[at] for at in wanted if at < len(self.fields)] or [self.fields[0]]
-        start = self.start
+        names, start = self._names(request), self.start
+        one_block = self.stop - self.start <= self.rows_per_block
+        if one_block and len(names) > WIDE_COLUMNS and not request.whole:
+            yield functools.partial(self._load_in_strips, request)
+            return
         for batch in self.file.batches(
             self.rows_per_block, None if request.whole else names, self.row_groups
         ):
-            yield functools.partial(self._load, request, batch, start)
+            yield functools.partial(self._load, request, pa.Table.from_batches([batch]), start)
             start += batch.num_rows
-        if start != self.stop:
+        self._check_end(start)
+
+    def _names(self, request: Request) -> list[str]:
+        wanted = sorted(set(self.stored.holding([*request.numbers, *request.texts])))
+        return [self.fields[at] for at in wanted if at < len(self.fields)] or [self.fields[0]]
+
+    def _load_in_strips(self, request: Request) -> Block:
+        """A few columns at a time, because Arrow holds kilobytes for each that it is reading."""
+        starts = range(0, len(request.numbers), _STRIP_COLUMNS)
+        strips = [Request(request.numbers[at : at + _STRIP_COLUMNS]) for at in starts]
+        blocks = []
+        with self.file.opened() as file:
+            for strip in [*strips, Request(texts=request.texts)]:
+                table = file.read_row_groups(self.row_groups, self._names(strip), use_threads=False)
+                self._check_end(self.start + len(table))
+                blocks.append(self._load(strip, self.file.checked(table), self.start))
+        faults = {at: fault for block in blocks for at, fault in block.faults.items()}
+        numbers = np.hstack([block.numbers for block in blocks[:-1] or blocks])
+        return Block(numbers, blocks[-1].texts, faults)
+
+    def _check_end(self, end: int) -> None:
+        if end != self.stop:
             raise InputError(
                 f"{self.file.source.name} is a damaged Parquet file: rows are missing."
             )
 
-    def _load(self, request: Request, batch: Any, start: int) -> Block:
-        table, fields = pa.Table.from_batches([batch]), self.fields
+    def _load(self, request: Request, table: Any, start: int) -> Block:
+        fields = self.fields
         if self.file.index:
             name, values = self.file.index
             numbers = values.start + values.step * np.arange(start, start + len(table))
@@ -95,12 +132,15 @@ class ParquetPart:
 
 def parquet_table(source: Source) -> tuple[list[Column], list[ParquetPart], Any]:
     """The columns, the parts, and the schema of whole rows."""
-    file = _File(source)
-    with file.opened() as opened:
+    with _File(source).opened() as opened:
         leaves = [leaf.path for leaf in opened.schema if leaf.physical_type == "INT96"]
-    file = _File(source, _int96_unit(source, leaves))
-    with file.opened() as opened:
         schema, metadata = opened.schema_arrow, opened.metadata
+    footer = metadata if len(schema) > WIDE_COLUMNS else None
+    file = _File(source, _int96_unit(source, leaves), footer=footer)
+    del opened  # its index of the columns is large
+    if leaves:
+        with file.opened() as opened:
+            schema = opened.schema_arrow
     if len(set(fields := tuple(schema.names))) < len(fields):
         raise InputError(f"{source.name} has two columns of one name. Rename one of them.")
     indexes = _pandas_metadata(schema).get("index_columns", [])

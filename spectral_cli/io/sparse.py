@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from spectral_cli import resources
+from spectral_cli import parallel, resources
 from spectral_cli.arrays import Array, Sparse
 from spectral_cli.errors import InputError, counted
 from spectral_cli.io import market
@@ -17,6 +17,7 @@ _ENTRY_BYTES = 32  # the entries as read, and again as compressed rows
 _LINE_BYTES = 100  # for each row or column, empty or not, through all the stages
 # Hashed features leave most columns empty. A matrix emptier than this has a wrong header.
 _MOST_EMPTY_LINES, _MOST_LINES_PER_ENTRY = 1 << 22, 100
+_CACHED_ENTRIES = 1 << 18
 _ROUND_OFF = 1e-6  # of float32, or of six printed digits
 
 
@@ -43,9 +44,9 @@ def read_sparse(source: Source, infinite: bool = False) -> StoredMatrix:
     else:
         description, matrix = "Matrix Market", _read_market(source)
     matrix.sum_duplicates()
-    faulty = np.isnan(matrix.data) if infinite else ~np.isfinite(matrix.data)
-    if faulty.any():
-        at = int(faulty.argmax())
+    sound = matrix.data == matrix.data if infinite else np.isfinite(matrix.data)
+    if not sound.all():
+        at = int(sound.argmin())
         row, column = np.searchsorted(matrix.indptr, at, "right"), matrix.indices[at] + 1
         raise InputError(
             f"{source.name}, row {row}, column {column}: {matrix.data[at]} is not a finite number."
@@ -61,9 +62,16 @@ def smallest_types(matrix: Sparse) -> Sparse:
 
 
 def _narrowed(values: Array) -> Array:
-    with np.errstate(over="ignore"):
-        single = values.astype(np.float32, copy=False)
-    exact = single is values or np.array_equal(single, values)
+    if values.dtype == np.float32:
+        return values
+    single = np.empty(values.shape, np.float32)
+
+    def copied_exactly(some: slice) -> bool:
+        with np.errstate(over="ignore"):
+            single[some] = values[some]
+        return np.array_equal(single[some], values[some])
+
+    exact = all(parallel.each_range(copied_exactly, len(values), _CACHED_ENTRIES))
     return single if exact else values.astype(np.float64, copy=False)
 
 

@@ -22,7 +22,8 @@ def _storage(kind: Any) -> Any:
 
 
 def _kind(kind: Any) -> str:
-    kind = _storage(kind)
+    if _types.is_floating(kind := _storage(kind)):  # the usual case, of very many columns
+        return "number"
     numeric = (_types.is_integer, _types.is_floating, _types.is_decimal, _types.is_null)
     if any(check(kind) for check in (*numeric, _types.is_boolean)):
         return "number"
@@ -38,11 +39,12 @@ def describe(
     schema: Any, batches: Callable[[list[str]], Iterator[Any]]
 ) -> tuple[list[Column], Stored]:
     """The stored columns. `batches` reads the named ones from the top, a few rows at a time."""
-    kinds = {field.name: _kind(field.type) for field in schema}
-    texts = [field.name for field in schema if is_text(field.type)]
+    types = dict(zip(schema.names, schema.types, strict=True))
+    kinds = {name: _kind(kind) for name, kind in types.items()}
+    texts = [name for name, kind in kinds.items() if kind == "text" and is_text(types[name])]
     first = next(batches(texts), None) if texts else None
     lengths = dict.fromkeys(kinds, 0)
-    blank = {field.name for field in schema if _types.is_null(field.type)}
+    blank = {name for name, kind in types.items() if _types.is_null(kind)}
     for name in texts if first is not None else ():
         if seen := as_text(first[name]).drop_null().to_pylist()[:PEEK_ROWS]:  # type: ignore[index]
             kinds[name], lengths[name] = cells.kind_of(seen), vectors.text_length(seen)

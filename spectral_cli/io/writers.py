@@ -2,19 +2,21 @@
 
 import codecs
 import contextlib
+import functools
 import itertools
 import math
 import re
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from spectral_cli import parallel
 from spectral_cli.errors import InputError, UsageError
 from spectral_cli.io import arrow, output
-from spectral_cli.io.blocks import as_json, as_text, has_large_floats, unique_names
+from spectral_cli.io.blocks import WIDE_COLUMNS, as_json, as_text, has_large_floats, unique_names
 from spectral_cli.io.folders import JSON_LINES_ENDINGS, PARQUET_ENDINGS
 
 _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
@@ -124,8 +126,9 @@ def _finite(value: Any) -> Any:
 
 
 def _as_csv(table: Any, delimiter: str, line_end: str) -> Any:
-    columns = [as_text(column) if has_large_floats(column) else column for column in table.columns]
-    if delimiter != " " and line_end == "\n":
+    columns = table.columns
+    if delimiter != " " and line_end == "\n" and len(columns) <= WIDE_COLUMNS:
+        columns = [as_text(column) if has_large_floats(column) else column for column in columns]
         with contextlib.suppress(pa.ArrowException):
             sink = pa.BufferOutputStream()
             style = arrow_csv.WriteOptions(
@@ -136,6 +139,7 @@ def _as_csv(table: Any, delimiter: str, line_end: str) -> Any:
     return _quoted_where_needed(columns, delimiter, line_end)
 
 
+@functools.cache
 def _needs_quotes(delimiter: str) -> str:
     """A pattern, valid in `re` and RE2."""
     return r'["\s]|^$' if delimiter == " " else f'["\r\n]|{re.escape(delimiter)}'
@@ -150,13 +154,13 @@ def _quoted_where_needed(columns: list[Any], delimiter: str, line_end: str) -> b
     """Arrow quotes every string or none, and `sort` and `cut` want as few quotes as possible."""
     import pyarrow.compute as pc
 
-    nothing, quote, cells = arrow.scalar(""), arrow.scalar('"'), []
-    for column in columns:
-        text = as_text(column).fill_null(nothing)
-        needed = pc.match_substring_regex(text, _needs_quotes(delimiter))
-        if needed.true_count:
-            doubled = pc.replace_substring(text, '"', '""')
-            text = pc.if_else(needed, pc.binary_join_element_wise(quote, quote, doubled), text)
-        cells.append(text)
-    lines = pc.binary_join_element_wise(*cells, arrow.scalar(delimiter))
+    nothing, quote, rows = arrow.scalar(""), arrow.scalar('"'), len(columns[0])
+    text = pa.concat_arrays(list(map(as_text, columns))).fill_null(nothing)
+    needed = pc.match_substring_regex(text, _needs_quotes(delimiter))
+    if needed.true_count:
+        doubled = pc.replace_substring(text, '"', '""')
+        text = pc.if_else(needed, pc.binary_join_element_wise(quote, quote, doubled), text)
+    by_row = arrow.take(text, np.arange(len(text)).reshape(len(columns), rows).T.ravel())
+    starts = arrow.from_numpy(np.arange(rows + 1, dtype=np.int32) * len(columns))
+    lines = pc.binary_join(pa.ListArray.from_arrays(starts, by_row), arrow.scalar(delimiter))
     return line_end.join([*lines.to_pylist(), ""]).encode()
