@@ -24,6 +24,7 @@ from spectral_cli.dataset.dataset import (
 )
 from spectral_cli.dataset.encoder import MISSING_LEVEL, Category, Encoder, level_matrix
 from spectral_cli.dataset.reading import Reading, read_sample
+from spectral_cli.dataset.totals import total_warnings
 from spectral_cli.dataset.transposing import transposed
 from spectral_cli.errors import InputError, UsageError, counted, listed, quoted
 from spectral_cli.geometry.space import FEW_COLUMNS
@@ -104,6 +105,7 @@ def read_table(
         skipped_for=MISSING_VALUES if incomplete else NO_COUNTS if encoder.counts else NO_VALUES,
     )
     descriptors = {names[at]: read.texts[at].take(kept) for at in roles.usable}
+    warnings = _column_warnings(read.plan, roles, encoder.counts) + total_warnings(read, places)
     return Dataset(
         table.name,
         facts,
@@ -114,7 +116,7 @@ def read_table(
         read.scan,
         reader,
         table,
-        warnings=_column_warnings(read.plan, roles, encoder.counts) + facts.row_warnings,
+        warnings=warnings + facts.row_warnings,
         counts=own_counts if own_counts is None or kept.all() else own_counts[kept],
     )
 
@@ -262,6 +264,7 @@ def _column_warnings(plan: Plan, roles: Roles, of_counts: bool) -> list[str]:
         f"{table.columns[at].name} ({reason})"
         for at, reason in sorted(roles.skipped.items())
         if table.columns[at].kind == "number" and reason not in unremarkable and at != asked
+        if not (table.columns[at].vector and reason == "constant")  # unused elements are common
     ]
     message = f"skipped {counted(len(dropped), 'numeric column')}: {listed(dropped, 4)}"
     return [f"{message}; --columns overrides this."] * bool(dropped)
