@@ -107,7 +107,7 @@ def cell(solve: Callable[..., NDArray], arguments: tuple[object, ...], exact: ND
 def rows(only: str) -> Iterator[list[object]]:
     for name in (name for name in GRAPHS if only in name):
         weights = GRAPHS[name](np.random.default_rng(0))
-        exact = ours(weights, 1e-9)
+        exact = ours(weights, TOLERANCE / 100)
         # As in our solver, a residual must also be small beside the eigenvalues themselves.
         arguments = weights, min(TOLERANCE, 0.03 * exact[-1])
         solvers = ours, lanczos, shift_invert, unaided, multigrid

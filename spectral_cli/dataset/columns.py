@@ -1,6 +1,7 @@
 """The role of each column of a table: feature, id, truth or none."""
 
 import dataclasses
+import shlex
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,7 +14,7 @@ from spectral_cli.dataset.survey import Survey
 from spectral_cli.dataset.transforms import find_coordinates
 from spectral_cli.errors import InputError, UsageError, listed, quoted
 from spectral_cli.io import cells
-from spectral_cli.io.blocks import Column, Fault, Request
+from spectral_cli.io.blocks import Column, Fault, Request, mend_or_ignore
 from spectral_cli.io.labels import Coded
 from spectral_cli.io.table import Table
 from spectral_cli.options import ColumnOptions, Options
@@ -200,7 +201,7 @@ def _corrected_kinds(
         elif plan.options.categorical == "all" and not fault:
             levels = np.unique(values[values == values])
             if len(levels) <= _CODE_LEVELS and not (levels % 1).any():
-                dated = screening.words(plan.table.columns[at].name)[-1] == "year"
+                dated = cells.words(plan.table.columns[at].name)[-1] == "year"
                 kinds |= {} if dated else {at: "text"}
     for at, column in {} if plan.block else texts.items():
         if plan.kinds.get(at) == "text" and at not in plan.forced and column.levels:
@@ -248,7 +249,7 @@ def assign_roles(
         if asked and len(texts[at].levels) > MOST_NAMED_LEVELS:
             raise InputError(
                 f"column {quoted(name)} has over {MOST_NAMED_LEVELS:,} different values, too many "
-                f"for a category. Leave it out with --ignore {shell_word(name)}."
+                f"for a category. Leave it out with --ignore {shlex.quote(name)}."
             )
         reason = (
             None if asked else screening.why_not_category(name, texts[at].levels, texts[at].codes)
@@ -306,11 +307,4 @@ def _why_not_numeric(plan: Plan, whole: Survey, numbers: Matrix) -> dict[int, st
 
 
 def faulty_cell(fault: Fault, name: str) -> InputError:
-    remedy = f"Mend the cell, or leave the column out with --ignore {shell_word(name)}."
-    return InputError(f"{fault.message(name)}\n{remedy}")
-
-
-def shell_word(name: str) -> str:
-    import shlex
-
-    return shlex.quote(name)
+    return InputError(f"{fault.message(name)}\n{mend_or_ignore(name)}")

@@ -24,7 +24,8 @@ from spectral_cli.arrays import (
     with_values,
 )
 from spectral_cli.errors import InputError
-from spectral_cli.io.held import NARROW, row_blocks, rows_of
+from spectral_cli.io.held import NARROW, row_blocks
+from spectral_cli.sparse_rows import rows_of
 
 MOST_AXES = 50
 _SPARE_AXES = 14  # they speed convergence, and the last shows how large an axis of noise is

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spectral_cli.arrays import Array, Labels, Matrix
+from spectral_cli.io.cells import words
 
 MOST_LEVELS = 100  # more than this is an id or free text, unless the user asks for the column
 _FEWEST_IDS = 25
@@ -55,11 +56,6 @@ class Numbers:
 
     def within(self, low: float, high: float) -> bool:
         return low <= self.low and self.high <= high
-
-
-def words(name: str) -> list[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    return re.findall(r"[^\W\d_]+|\d+|#", spaced.lower()) or [""]
 
 
 def is_index_name(name: str) -> bool:

@@ -29,13 +29,13 @@ from spectral_cli.dataset.transposing import transposed
 from spectral_cli.errors import InputError, UsageError, counted, listed, quoted
 from spectral_cli.geometry.space import FEW_COLUMNS
 from spectral_cli.io.blocks import Block, block_rows
+from spectral_cli.io.cells import LARGEST
 from spectral_cli.io.scan import Remote
 from spectral_cli.io.table import Table
 from spectral_cli.options import ColumnOptions, Options
 
 _SCALING_CELLS = 8_000_000
 _DOUBLE_CELLS = 1_000_000  # a larger wide table is held in float32
-_LARGEST = 1e150  # squares of larger numbers overflow
 _UNREMARKABLE = ("truth", "--ignore", "empty", columns.BESIDE_VECTORS, columns.BESIDE_MATRIX)
 
 
@@ -202,8 +202,8 @@ def _fit_encoder(
     """The encoder, and the sampled rows' counts if that is what they are."""
     names = [read.plan.table.columns[at].name for at in roles.numeric]
     low, high = read.whole.low[places], read.whole.high[places]
-    if (huge := np.maximum(-low, high) > _LARGEST).any():
-        raise InputError(f"column {quoted(names[huge.argmax()])} has a value beyond {_LARGEST:g}.")
+    if (huge := np.maximum(-low, high) > LARGEST).any():
+        raise InputError(f"column {quoted(names[huge.argmax()])} has a value beyond {LARGEST:g}.")
     rng = generator(options.seed or 0, "scale")
     values, fill = _complete_sample(read, places, options.table, rng)
     own_counts, possible = None, low.min(initial=0) >= 0 or options.table.transform == "counts"

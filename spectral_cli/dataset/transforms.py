@@ -6,9 +6,9 @@ from typing import ClassVar
 import numpy as np
 
 from spectral_cli.arrays import Array, Matrix
-from spectral_cli.dataset.screening import words
 from spectral_cli.errors import InputError, listed, quoted
 from spectral_cli.geometry.space import EARTH_RADIUS
+from spectral_cli.io.cells import words
 
 _KNOTS = 200
 _SKEWED = 1.0  # skewness; an exponential distribution has 2

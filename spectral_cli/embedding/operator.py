@@ -8,6 +8,7 @@ from scipy import sparse
 
 from spectral_cli import parallel
 from spectral_cli.arrays import Matrix
+from spectral_cli.sparse_rows import rows_of
 
 _STRIP_ENTRIES = 200_000
 _STRIP_ROWS = 16_384
@@ -21,7 +22,10 @@ class Operator:
         entries = matrix.nnz if sparse.issparse(matrix) else matrix.size // 10
         step = min(_STRIP_ROWS, max(64, self.rows * _STRIP_ENTRIES // max(entries, 1)))
         spans = [slice(at, min(at + step, self.rows)) for at in range(0, self.rows, step)]
-        self._strips = [(span, _strip(matrix, span)) for span in spans]
+        self._strips = [
+            (span, rows_of(matrix, span) if sparse.issparse(matrix) else matrix[span])
+            for span in spans
+        ]
 
     def apply(self, vectors: Matrix, finish: Callable[[slice, Matrix], Matrix]) -> Matrix:
         """The product, with `finish` applied to each strip of it while that is in the cache."""
@@ -36,14 +40,3 @@ class Operator:
 
     def __matmul__(self, vectors: Matrix) -> Matrix:
         return self.apply(vectors, lambda _, product: product)
-
-
-def _strip(matrix: Any, span: slice) -> Any:
-    if not sparse.issparse(matrix):
-        return matrix[span]
-    # Assigned, because scipy's constructor would copy these views of a larger array.
-    strip = sparse.csr_array((span.stop - span.start, matrix.shape[1]), dtype=matrix.dtype)
-    starts = matrix.indptr[span.start : span.stop + 1]
-    strip.indptr = starts - starts[0]
-    strip.indices, strip.data = (a[starts[0] : starts[-1]] for a in (matrix.indices, matrix.data))
-    return strip

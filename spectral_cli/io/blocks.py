@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import re
+import shlex
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias
@@ -90,6 +91,10 @@ class HeldPart:
 
     def loaders(self, request: Request) -> Iterator[Callable[[], Block]]:
         yield lambda: self.block
+
+
+def mend_or_ignore(column: str) -> str:
+    return f"Mend the cell, or leave the column out with --ignore {shlex.quote(column)}."
 
 
 def block_rows(width: int) -> int:

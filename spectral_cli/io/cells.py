@@ -12,6 +12,7 @@ MISSING = frozenset(
     spelling for word in _MISSING_WORDS for spelling in (word, word.lower(), word.upper())
 ) | {"Null", "Nan"}
 TRUTH_VALUES = {"true": "1", "false": "0"}
+LARGEST = 1e150  # sums and squares of larger numbers overflow
 CURRENCY = "$€£¥"
 WHICH_MARK = (
     "could hold a decimal mark or a thousands mark. "
@@ -48,6 +49,12 @@ def doubtful_pattern(marks: str) -> str:
 
 def grouping_pattern(decimal: str) -> str:
     return f"[{',' if decimal == '.' else '.'}'’ \u00a0\u202f]"
+
+
+def words(name: str) -> list[str]:
+    """FromNodeId, from_node_id and "from node id" have the same words. There is at least one."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return re.findall(r"[^\W\d_]+|\d+|#", spaced.lower()) or [""]
 
 
 def is_missing(cell: str) -> bool:

@@ -42,8 +42,8 @@ class EdgeColumns:
 
 @functools.cache
 def words(name: str) -> list[str]:
-    """FromNodeId, from_node_id and "from node id" have the same words."""
-    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    """Without a #, which in an edge list only marks the header as a comment."""
+    return list(filter(str.isalnum, cells.words(name)))
 
 
 def measure(name: str) -> str | None:

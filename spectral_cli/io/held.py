@@ -24,20 +24,10 @@ from spectral_cli.io.blocks import (
     unique_names,
 )
 from spectral_cli.io.table import Table
+from spectral_cli.sparse_rows import rows_of
 
 NARROW = 100  # columns; a sparse matrix with fewer is an ordinary table
 _BLOCK_ENTRIES = 1 << 19
-
-
-class SparseRows(sparse.csr_array):  # type: ignore[misc]
-    """A block's numbers, if they are sparse."""
-
-    def __len__(self) -> int:
-        return self.shape[0]
-
-    @property
-    def nbytes(self) -> int:
-        return self.data.nbytes + self.indices.nbytes
 
 
 def row_blocks(matrix: Sparse) -> list[slice]:
@@ -46,15 +36,6 @@ def row_blocks(matrix: Sparse) -> list[slice]:
     cuts = np.searchsorted(matrix.indptr, np.arange(_BLOCK_ENTRIES, matrix.nnz, _BLOCK_ENTRIES))
     edges = sorted({0, *cuts.tolist(), *range(0, rows, MOST_BLOCK_ROWS), rows})
     return [*map(slice, edges[:-1], edges[1:])] or [slice(0, 0)]
-
-
-def rows_of(matrix: Sparse, rows: slice) -> SparseRows:
-    """A view: scipy's own slicing, and its constructor, would copy the entries."""
-    starts = matrix.indptr[rows.start : rows.stop + 1]
-    view, entries = SparseRows((len(starts) - 1, matrix.shape[1])), slice(starts[0], starts[-1])
-    view.data, view.indices = matrix.data[entries], matrix.indices[entries]
-    view.indptr = starts - starts[0]
-    return view
 
 
 @dataclass(frozen=True)

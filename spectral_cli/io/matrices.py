@@ -11,13 +11,13 @@ from scipy import sparse
 from spectral_cli.arrays import Matrix, Sparse, with_values
 from spectral_cli.errors import InputError, quoted
 from spectral_cli.io import arrow, columnar, edge_columns, network, pairs, triangles
-from spectral_cli.io.blocks import Request, Texts
+from spectral_cli.io.blocks import Request, Texts, folded
 from spectral_cli.io.layout import AmbiguousHeader
 from spectral_cli.io.network import AS_DISTANCES, Network
 from spectral_cli.io.scan import Scan
 from spectral_cli.io.source import Source
 from spectral_cli.io.sparse import StoredMatrix, is_symmetric, smallest_types
-from spectral_cli.io.table import Table, folded, open_table
+from spectral_cli.io.table import Table, open_table
 from spectral_cli.options import ColumnOptions, FileOptions
 
 _NOUNS = {"affinity": "affinities", "correlation": "correlations", "distances": "distances"}

@@ -18,7 +18,6 @@ AS_DISTANCES = ("distances", "correlation")  # the kinds whose matrix holds dist
 INFINITY = re.compile(r"\+?(inf|infinity|∞)", re.IGNORECASE)
 _ROUND_OFF = 1e-5  # of the largest value: float32 arithmetic, or six printed digits
 _ROOT_ROUND_OFF = 3e-3  # the square root of that, as on the diagonal of Euclidean distances
-_LARGEST = 1e150  # sums and squares of larger numbers overflow
 _SAMPLE_NODES = 200
 
 
@@ -67,8 +66,8 @@ def _unread_cells(block: Block, _start: int) -> list[tuple[int, str]]:
 
 def without_negatives(values: Array, name: str, kind: str) -> Array:
     """The values, with round-off below zero made zero. A truly negative one is refused."""
-    if largest(values) > _LARGEST:
-        raise InputError(f"{name} has a value beyond {_LARGEST:g}. Leave out such pairs.")
+    if largest(values) > cells.LARGEST:
+        raise InputError(f"{name} has a value beyond {cells.LARGEST:g}. Leave out such pairs.")
     least = np.nanmin(values, initial=0)
     if least >= 0:
         return values

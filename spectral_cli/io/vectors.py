@@ -2,7 +2,6 @@
 
 import functools
 import re
-import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -21,6 +20,7 @@ from spectral_cli.io.blocks import (
     as_numbers,
     as_text,
     check_width,
+    mend_or_ignore,
     unique_names,
 )
 
@@ -112,8 +112,7 @@ def _elements(column: Any, name: str, length: int, place: Place) -> NDArray[Any]
 
     def refuse(row: int, problem: str) -> InputError:
         return InputError(
-            f"{place(row)()}, column {quoted(name)}: {problem}. "
-            f"Mend the cell, or leave the column out with --ignore {shlex.quote(name)}."
+            f"{place(row)()}, column {quoted(name)}: {problem}. " + mend_or_ignore(name)
         )
 
     if pa.types.is_null(column.type):
