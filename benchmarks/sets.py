@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
-from benchmarks.shapes import generated_sets
+from benchmarks.shapes import FAMILIES, generated_set
 
 FRESH_SEEDS = range(101, 106)  # the defaults were chosen on seeds 1 to 4
 _LARGE = ("sipu_birch1", "sipu_worms_2")
@@ -58,5 +58,5 @@ def generated(seeds: range = FRESH_SEEDS) -> list[PointSet]:
     return [
         PointSet(name, points, [labels])
         for seed in seeds
-        for name, points, labels in generated_sets(seed)
+        for name, points, labels in (generated_set(family, seed) for family in FAMILIES)
     ]

@@ -4,7 +4,7 @@ Each family draws its sizes, spreads and layout from the generator, so a new see
 A family returns a list of groups; a trailing group wrapped in `Noise` belongs to no cluster.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -169,13 +169,14 @@ FAMILIES: list[Callable[[Generator], Groups]] = [
 ]  # fmt: skip
 
 
-def generated_sets(seed: int) -> Iterator[tuple[str, Points, NDArray[np.int64]]]:
-    """One set of each family: its name, shuffled points, and labels from 1, with 0 for noise."""
-    for number, family in enumerate(FAMILIES):
-        rng = np.random.default_rng([seed, number])
-        groups = family(rng)
-        parts = [group.points if isinstance(group, Noise) else group for group in groups]
-        names = [0 if isinstance(group, Noise) else i + 1 for i, group in enumerate(groups)]
-        labels = np.repeat(names, [len(part) for part in parts])
-        order = rng.permutation(len(labels))
-        yield f"{family.__name__}_{seed}", np.vstack(parts)[order], labels[order]
+def generated_set(
+    family: Callable[[Generator], Groups], seed: int
+) -> tuple[str, Points, NDArray[np.int64]]:
+    """Its name, shuffled points, and labels from 1, with 0 for noise."""
+    rng = np.random.default_rng([seed, FAMILIES.index(family)])
+    groups = family(rng)
+    parts = [group.points if isinstance(group, Noise) else group for group in groups]
+    names = [0 if isinstance(group, Noise) else i + 1 for i, group in enumerate(groups)]
+    labels = np.repeat(names, [len(part) for part in parts])
+    order = rng.permutation(len(labels))
+    return f"{family.__name__}_{seed}", np.vstack(parts)[order], labels[order]

@@ -1,12 +1,28 @@
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
 from benchmarks import inputs, shapes
+from spectral_cli.dataset import tables
 from spectral_cli.estimators.gmeans import anderson_darling
 from spectral_cli.options import ESTIMATORS
-from tests.helpers import DATA, IRIS, PENGUINS, RINGS, blobs, report, save, spectral
+from tests.helpers import (
+    DATA,
+    IRIS,
+    PENGUINS,
+    RINGS,
+    SAMPLES,
+    ari,
+    blobs,
+    cluster,
+    refusal,
+    report,
+    save,
+    spectral,
+)
 
 
 def estimate(path, *options):
@@ -21,13 +37,66 @@ def test_the_product_is_one_integer_and_the_evidence_is_on_stderr():
     assert report("cluster", RINGS)["clusters"]["k"] == 3
 
 
-def test_the_default_counts_most_families_of_shapes():
-    hits = {
-        name: estimate(save(points))["k"] == truth.max()
-        for name, points, truth in shapes.generated_sets(0)
-        if truth.max() <= 20
-    }
-    assert np.mean(list(hits.values())) > 0.85, hits
+@pytest.mark.parametrize("family", shapes.FAMILIES, ids=lambda family: family.__name__)
+def test_the_default_counts_every_family_of_shapes(family):
+    _, points, truth = shapes.generated_set(family, 0)
+    least = 0.3 if family is shapes.shapes_in_clutter else 0.9  # there shapes are often joined
+    assert ari(truth - 1, cluster(points)) > least
+
+
+@pytest.mark.parametrize("width", [2, 64])
+def test_k_has_no_cap_unless_one_is_given(width):
+    points, truth = blobs(2400, width, k=120, apart=12)
+    assert ari(truth, cluster(points)) > 0.99
+    assert cluster(points, "--max-k", 20).max() < 20
+
+
+def test_the_finer_of_two_clear_levels_wins_and_both_are_shown():
+    points, truth = blobs(1800, k=4)
+    region = np.arange(1800) % 3
+    path, fine = save(points + 90 * np.c_[region, region == 1]), region * 4 + truth
+    found = estimate(path)
+    assert (found["k"], [level["k"] for level in found["levels"]]) == (12, [3, 12])
+    table = spectral("cluster", path, "--levels").table
+    assert list(table) == ["row", "cluster", "level1", "level2"]
+    assert ari(region, table["level1"]) == ari(fine, table["level2"]) == 1
+
+
+@pytest.mark.parametrize("source", ["wide", "sampled", "network"])
+@pytest.mark.parametrize("k", ["auto", 5])
+def test_levels_nest_and_one_is_the_clustering(source, k, monkeypatch):
+    monkeypatch.setattr(tables, "FITTED_ROWS", 26_000)
+    path = {
+        "wide": lambda: save(blobs(1500, 20, k=30, apart=3.5)[0]),
+        "sampled": lambda: save(blobs(40_000, k=16, apart=4.5)[0]),
+        "network": lambda: SAMPLES / "network.csv",
+    }[source]()
+    table = spectral("cluster", path, "-k", k, "--levels").table
+    levels = [table[name] for name in table if name.startswith("level")]
+    assert len(levels) > (k == 5) and any(level.equals(table["cluster"]) for level in levels)
+    assert table["cluster"].equals(spectral("cluster", path, "-k", k).table["cluster"])
+    for coarse, fine in itertools.pairwise(levels):
+        assert coarse.groupby(fine).nunique().max() == 1 and fine.max() > coarse.max()
+
+
+def test_a_range_of_k_gives_the_labels_of_single_runs():
+    table = spectral("cluster", IRIS, "-k", "2..3,5").table
+    assert list(table) == ["row", "k2", "k3", "k5"]
+    assert all((table[f"k{k}"] == spectral("cluster", IRIS, "-k", k).labels).all() for k in (2, 5))
+    assert "single k" in refusal("cluster", IRIS, "-k", "2,3", "--confidence", status=2)
+    assert "--levels" in refusal("cluster", IRIS, "--levels", "--method", "kmeans", status=2)
+
+
+def test_one_cluster_and_a_k_at_the_cap_are_warnings():
+    assert "no clusters" in spectral("cluster", save(blobs(500, k=1)[0]), "-q").err
+    assert "--max-k 2" in spectral("estimate-k", RINGS, "-q", "--max-k", 2).err
+
+
+@pytest.mark.parametrize("sizes", [[4, 4, 4], [60, 4]])
+def test_tiny_groups_in_many_columns(sizes):
+    rng, truth = np.random.default_rng(0), np.repeat(range(len(sizes)), sizes)
+    points = rng.normal(size=(len(sizes), 200))[truth] + 0.8 * rng.normal(size=(len(truth), 200))
+    assert ari(truth, cluster(points)) == ari(truth, cluster(points, "-k", len(sizes))) == 1
 
 
 @pytest.mark.parametrize(("make", "k"), [(inputs.rings, 3), (inputs.curved, 10)])

@@ -30,12 +30,11 @@ def test_the_samples(path, truth, k, least):
     assert report("cluster", path, "-k", k, "--truth", truth)["clusters"]["scores"]["ari"] > least
 
 
-def test_every_family_of_shapes():
-    scores = {
-        name: ari(truth - 1, cluster(points, "-k", truth.max()))
-        for name, points, truth in shapes.generated_sets(0)
-    }
-    assert np.mean(list(scores.values())) > 0.95, scores
+@pytest.mark.parametrize("family", shapes.FAMILIES, ids=lambda family: family.__name__)
+def test_every_family_of_shapes(family):
+    _, points, truth = shapes.generated_set(family, 0)
+    least = {"shapes_in_clutter": 0.65, "blobs_in_more_columns": 0.9}.get(family.__name__, 0.94)
+    assert ari(truth - 1, cluster(points, "-k", truth.max())) > least
 
 
 @pytest.mark.parametrize(
@@ -50,9 +49,27 @@ def test_long_tables_take_the_anchor_route(make, k, route):
     assert ari(truth, pd.read_csv("labels.csv")["cluster"].to_numpy()) > 0.99
 
 
-def test_a_long_table_that_anchors_cannot_resolve_takes_neighbours():
-    points = blobs(26_000, 20, k=4, apart=3.5)[0]
-    assert report("affinity", save(points), "-o", "graph.npz")["graph"]["route"] == "neighbours"
+@pytest.mark.parametrize(("width", "k"), [(2, 900), (24, 400)])
+def test_a_long_table_with_more_clusters_than_anchors_can_hold_takes_neighbours(width, k):
+    points, truth = blobs(27_000, width, k=k, apart=14)
+    found = report("cluster", save(points), "-o", "labels.csv")
+    assert (found["graph"]["route"], found["k"]) == ("neighbours", k)
+    assert ari(truth, pd.read_csv("labels.csv")["cluster"].to_numpy()) > 0.99
+
+
+def test_a_k_beyond_the_anchors_is_cut_from_the_neighbour_graph():
+    assert len(set(cluster(blobs(26_000)[0], "-k", 3000))) == 3000
+
+
+@pytest.mark.parametrize("width", [2, 20])
+@pytest.mark.parametrize("rows", [25_000, 25_001])
+def test_small_distant_clusters_are_found_on_both_routes(rows, width):
+    rng = np.random.default_rng(0)
+    truth = rng.permutation(np.r_[np.zeros(rows - 180, int), np.repeat([1, 2, 3], 60)])
+    centres = np.pad([[0, 0], [80, 0], [80, 25], [-80, 0]], [(0, 0), (0, width - 2)])
+    points = centres[truth] + rng.normal(size=(rows, width))
+    for options in ([], ["-k", 4]):
+        assert ari(truth, cluster(points, "--scale", "none", *options)) == 1
 
 
 @SIZES

@@ -24,8 +24,20 @@ def test_every_format_version_has_fixtures():
 
 @pytest.mark.parametrize("path", FIXTURES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_released_file_gives_the_same_result(path):
+    """A model's output is promised to the byte. A stage file's labels may follow a newer method,
+    but these clusters are too plain to allow that."""
     assert spectral(*use(path)).out == path.with_suffix(".csv").read_bytes()
     assert spectral("info", path, "--format", "json").json["input"]["rows"] >= 18
+
+
+@pytest.mark.parametrize("path", sorted(DATA.glob("v*/*.embed.npz")), ids=str)
+def test_a_released_embedding_keeps_its_spectrum_and_gives_any_k(path):
+    found = spectral("estimate-k", path, "--format", "json").json
+    if path != DATA / "v1/categories.embed.npz":  # its graph of levels is built again, of rows
+        assert found["spectrum"]["eigenvalues"] == np.load(path)["eigenvalues"].tolist()
+        rounding = "textbook" in path.name
+        assert rounding or spectral("cluster", path, "-k", 5).labels.max() == 4
+    assert spectral("cluster", path, "-k", 2, "--assign", "qr").labels.max() == 1
 
 
 def rewritten(path=EMBEDDING, meta=None, **arrays):
@@ -90,3 +102,6 @@ def test_an_array_of_the_wrong_shape_or_range_gives_no_traceback(path, random):
     changed = rewritten(path, **{name: wrong})
     result = attempt(*[changed if word == path else word for word in use(path)], "-q")
     assert result.status == 0 or "Error: " in result.err
+    # Other values of the same shape may be a valid file; another shape never gives other labels.
+    if result.status == 0 and wrong.shape != array.shape:
+        assert result.out == path.with_suffix(".csv").read_bytes(), name

@@ -153,6 +153,16 @@ def test_confidence_is_lowest_at_the_boundary(method):
     assert table["confidence"][border].mean() < 0.85 * table["confidence"][~border].mean()
 
 
+def test_confidence_is_a_chance_and_low_through_noise():
+    points, truth = blobs(4000, 12, apart=2.6)
+    table = spectral("cluster", save(points), "-k", 3, "--confidence").table
+    right = pd.Series(truth).groupby(table["cluster"]).transform(lambda g: g == g.mode()[0])
+    assert 0.8 < right.mean() < 0.99 and abs(table["confidence"].mean() - right.mean()) < 0.06
+    assert metrics.roc_auc_score(right, table["confidence"]) > 0.85
+    forced = spectral("cluster", save(blobs(2000, k=1)[0]), "-k", 4, "--confidence").table
+    assert forced["confidence"].max() <= 0.5
+
+
 def test_posteriors_are_numbered_like_the_clusters():
     table = spectral("cluster", IRIS, "-k", 3, "--method", "gmm", "--confidence").table
     posteriors = table[["p0", "p1", "p2"]].to_numpy()

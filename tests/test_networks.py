@@ -113,3 +113,59 @@ def test_a_truth_file_is_joined_by_id():
     assert found["scores"]["ari"] > 0.95 and np.sum(found["crosstab"]["counts"]) == 96
     strangers = write("strangers.csv", "node,team\nq1,A\nq2,B\n")
     assert "do not match" in refusal("cluster", NETWORK, "--truth-file", strangers)
+
+
+def planted(count, size, inside, outside, rng):
+    """Edges with so many expected neighbours inside and outside a node's community."""
+    nodes = count * size
+    tails = rng.integers(nodes, size=nodes * (inside + outside) // 2)
+    within = tails // size * size + rng.integers(size, size=len(tails))
+    away = rng.random(len(tails)) < outside / (inside + outside)
+    heads = np.where(away, rng.integers(nodes, size=len(tails)), within)
+    return pd.DataFrame({"source": tails, "target": heads})
+
+
+def communities(edges, *options):
+    edges.to_csv("edges.csv", index=False)
+    table = spectral("cluster", "edges.csv", *options).table
+    return table["node"].to_numpy(), table["cluster"].to_numpy()
+
+
+@pytest.mark.parametrize(("count", "size"), [(50, 40), (800, 25), (4, 5000)])
+@pytest.mark.parametrize("given", [False, True])
+def test_few_and_many_communities(count, size, given):
+    edges = planted(count, size, 12, 3, np.random.default_rng(0))
+    nodes, labels = communities(edges, *["-k", count] * given)
+    assert ari(nodes // size, labels) > 0.97
+
+
+def test_heavy_tailed_weights_do_not_decide():
+    rng = np.random.default_rng(0)
+    edges = planted(4, 400, 18, 3, rng)
+    nodes, labels = communities(edges.assign(weight=rng.lognormal(0, 2, len(edges))))
+    assert ari(nodes // 400, labels) > 0.9
+
+
+def test_no_chosen_cluster_spans_two_components():
+    cliques = [
+        (200 + 5 * c + a, 200 + 5 * c + b) for c in range(700) for a in range(5) for b in range(a)
+    ]
+    edges = planted(4, 50, 14, 1, np.random.default_rng(0))
+    nodes, labels = communities(pd.concat([edges, pd.DataFrame(cliques, columns=edges.columns)]))
+    assert ari(np.where(nodes < 200, nodes // 50, nodes // 5), labels) > 0.99
+    assert labels.max() + 1 == 704
+
+
+@pytest.mark.parametrize("floor", [0.2, 0.85])
+def test_similarities_with_a_high_floor(floor):
+    truth, noise = np.arange(80) % 5, np.random.default_rng(0).normal(0, 0.004, (80, 80))
+    path = save(np.where(truth[:, None] == truth, 0.9, floor) + noise + noise.T)
+    assert ari(truth, spectral("cluster", path, "--input-kind", "affinity").labels) == 1
+
+
+def test_a_node_with_no_known_distance_has_no_cluster():
+    points, truth = blobs(60)
+    apart = cdist(points, points)
+    apart[0, 1:] = apart[1:, 0] = np.inf
+    labels = spectral("cluster", save(apart), "--input-kind", "distances").labels
+    assert labels[0] == -1 and ari(truth[1:], labels[1:]) == 1

@@ -9,6 +9,7 @@ import pytest
 from scipy import sparse
 
 from benchmarks.inputs import rings
+from spectral_cli.method import partitions, recipe
 from tests.helpers import (
     IRIS,
     PENGUINS,
@@ -25,7 +26,8 @@ from tests.helpers import (
 
 def categorical():
     rng = np.random.default_rng(0)
-    cells = np.where(rng.random((200, 6)) < 0.8, np.arange(200)[:, None] % 3, rng.integers(3))
+    noise = rng.integers(3, size=(200, 6))
+    cells = np.where(rng.random((200, 6)) < 0.8, np.arange(200)[:, None] % 3, noise)
     return save(np.array(["red", "green", "blue"])[cells], "levels.csv")
 
 
@@ -49,6 +51,23 @@ def test_a_staged_run_gives_the_labels_of_a_one_shot_run(name, k):
     whole = spectral("cluster", *source, "-k", k, *most, "--confidence").out
     assert spectral("cluster", "graph.npz", "-k", k, *most, "--confidence").out == whole
     assert spectral("cluster", "embed.npz", "-k", k, "--confidence").out == whole
+
+
+@pytest.mark.parametrize("name", ["penguins", "wide", "long", "network"])
+def test_an_embedding_file_gives_any_k_from_its_own_tree(name, monkeypatch):
+    source = INPUTS[name]()
+    spectral("embed", *source, "--max-k", 2, "-o", "embed.npz")
+    whole = spectral("cluster", *source, "-k", "7,40").out
+    monkeypatch.setattr(partitions, "grow_tree", None)
+    assert spectral("cluster", "embed.npz", "-k", "7,40").out == whole
+
+
+def test_a_tree_of_another_recipe_is_grown_again(monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(recipe, "VERSION", 0)
+        earlier.setattr(recipe, "CELLS", 4)
+        spectral("embed", RINGS, "-o", "embed.npz")
+    assert spectral("cluster", "embed.npz", "-k", 9).out == spectral("cluster", RINGS, "-k", 9).out
 
 
 @pytest.mark.parametrize("name", INPUTS)
@@ -113,7 +132,8 @@ def test_options_of_a_finished_stage_are_refused():
     spectral("embed", IRIS, "--max-k", 4, "-o", "embed.npz")
     for option in (["--neighbors", 5], ["--scale", "none"], ["--laplacian", "affinity"]):
         assert option[0] in refusal("cluster", "embed.npz", "-k", 3, *option, status=2)
-    assert "--max-k 5" in refusal("cluster", "embed.npz", "-k", 5)
+    assert "--max-k 5" in refusal("cluster", "embed.npz", "-k", 5, "--assign", "qr")
+    assert "--tol" in refusal("cluster", IRIS, "-k", 3, "--tol", 1e-3, status=2)
     assert "--append needs the table" in refusal("cluster", "embed.npz", "--append", status=2)
 
 

@@ -35,7 +35,6 @@ Lookup = Callable[[str], Any]  # from a key to its array
 class Field:
     write: Callable[[Any, str, Arrays], Any]  # a value, the key for its arrays, and their store
     read: Callable[[Any, Lookup], Any]
-    attribute: str | None = None  # of the object in memory, where that differs from the stored name
     required: bool = True
 
     def load(self, stored: Any, archive: Archive) -> Any:
@@ -100,28 +99,24 @@ def mapping(field: Field) -> Field:
     )
 
 
-def held_as(attribute: str, field: Field) -> Field:
-    """A field whose name in memory is not the stored one."""
-    return Field(field.write, field.read, attribute, field.required)
-
-
 def added(field: Field) -> Field:
     """A field that older files lack; they get the default of the object in memory."""
-    return Field(field.write, field.read, field.attribute, required=False)
+    return Field(field.write, field.read, required=False)
 
 
 def record(build: Callable[..., Any], /, **fields: Field) -> Field:
-    """An object that `build` makes from its fields. The keywords are the stored names."""
+    """An object that `build` makes from its fields. The keywords are the stored names; to rename
+    an attribute, keep a property under the stored name and have `build` pass it on."""
 
     def write(value: Any, key: str, arrays: Arrays) -> dict[str, Any]:
         return {
-            name: field.write(getattr(value, field.attribute or name), _inner(key, name), arrays)
+            name: field.write(getattr(value, name), _inner(key, name), arrays)
             for name, field in fields.items()
         }
 
     def read(stored: Any, lookup: Lookup) -> Any:
         values = {
-            field.attribute or name: field.read(stored[name], lookup)
+            name: field.read(stored[name], lookup)
             for name, field in fields.items()
             if field.required or name in stored
         }

@@ -26,11 +26,11 @@ def group_components(component: Labels, k: int, points: Matrix | None, mass: Arr
     return compact(groups)[component]
 
 
-def distinctness(component: Labels, points: Matrix) -> Array:
-    """For 2, 3, ... groups of components, short of one for each: from 0 if the next joining costs
-    no more than the last did, to 1 if it costs far more."""
-    costs = [cost for _, cost in _joinings(component, points, np.ones(len(points)))][::-1]
-    return (1 - np.divide(costs[1:], costs[:-1])).clip(0)
+def joining_steps(component: Labels, points: Matrix) -> Array:
+    """For 2, 3, ... groups of components, short of one for each: the rise in the log of the cost
+    from the joining that gave so many groups to the next."""
+    costs = [cost for _, cost in _joinings(component, points, np.ones(len(points)))]
+    return np.diff(np.log(costs))[::-1].clip(0)
 
 
 def _joinings(component: Labels, points: Matrix, mass: Array) -> Iterator[tuple[Labels, float]]:

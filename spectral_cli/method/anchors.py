@@ -17,7 +17,7 @@ from spectral_cli.graph.graph import SMALLEST_CLUSTER, Graph
 from spectral_cli.graph.proximity import Points
 from spectral_cli.method import recipe
 from spectral_cli.method.outliers import find_strays, usual_spacing
-from spectral_cli.method.weights import neighbour_weights
+from spectral_cli.method.weights import neighbour_weights, with_mass
 
 
 def anchor_graph(rows: Points, start: Matrix) -> Graph:
@@ -30,10 +30,12 @@ def anchor_graph(rows: Points, start: Matrix) -> Graph:
     outliers = lengths[:, 0] > recipe.OUTLYING * widths[found[:, 0]]
     weights = shared_rows(ties[~outliers] if outliers.any() else ties)
     if points.shape[1] <= FEW_COLUMNS and len(points) > 1:
-        near = exact_neighbours(
-            points, min(recipe.ANCHOR_NEIGHBOURS, len(points) - 1), rows.space.p
-        )
-        weights = weights + neighbour_weights(*near)
+        count = min(recipe.ANCHOR_NEIGHBOURS, len(points) - 1)
+        apart, near = exact_neighbours(points, count, rows.space.p)
+        # A rare cluster has few anchors, and the next nearest are not beside it at all.
+        apart[apart > recipe.OUTLYING * (widths[:, None] + widths[near])] = np.inf
+        weights = weights + neighbour_weights(apart, near)
+    weights = with_mass(weights, np.ones(len(points), int))
     return tied_graph(weights, Landmarks(rows.space, points), widths, found, automatic=True)
 
 

@@ -2,10 +2,24 @@
 
 import numpy as np
 
-from spectral_cli.arrays import Array, Labels, Sparse, row_sums
-from spectral_cli.method.tree import Tree
-from spectral_cli.scores.graph import leaving
+from spectral_cli.arrays import Array, Labels, crossing, row_sums, with_values
+from spectral_cli.method import recipe
+from spectral_cli.method.partitions import Partitions
 
 
-def confidences(weights: Sparse, tree: Tree, labels: Labels) -> Array:
-    return np.clip(1 - 2 * leaving(weights, labels) / np.maximum(row_sums(weights), 1e-300), 0, 1)
+def confidences(partitions: Partitions, labels: Labels) -> Array:
+    """The chance, for each step, that a two-step walk from the node stays in its cluster; less
+    where no step in the spectrum backs this k, and half where the data has no clusters at all."""
+    weights, k = partitions.weights, int(labels.max()) + 1
+    within, volumes = (
+        with_values(weights, weights.data * ~crossing(weights, labels)),
+        row_sums(weights),
+    )
+    staying = np.sqrt(within @ (row_sums(within) / volumes) / volumes).clip(0, 1)
+    level = next((level for level in partitions.levels if level.k == k), None)
+    if k == 1 or level is None:
+        return staying
+    # Beyond the cells there is no spectrum, and the rise in the cut stands in for its step.
+    step = level.step or level.rise
+    support = 1 - recipe.UNBACKED * np.exp(-2 * step)
+    return staying * support / (2 if partitions.choose() == 1 else 1)

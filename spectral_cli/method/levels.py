@@ -22,7 +22,7 @@ class Level:
     @property
     def clear(self) -> bool:
         """Whether chance cannot explain it."""
-        deep = self.step > recipe.CLEAR_STEP and (self.valley or 0) > recipe.CLEAR_VALLEY
+        deep = self.step > recipe.CLEAR_STEP and self.step + (self.valley or 0) > recipe.CLEAR_SUM
         return deep or self.step > recipe.DECISIVE_STEP
 
     def with_valley(self, depth: float) -> "Level":
@@ -73,15 +73,14 @@ def best_of(levels: list[Level]) -> Level | None:
 
 
 def worth_a_look(levels: list[Level], k: int) -> list[Level]:
-    """The level of k clusters and the best others that differ clearly from it and from each other,
-    from coarse to fine. Each other one scores at least as well as the levels next to it."""
-    scores = np.array([0, *(level.score for level in levels), 0])
-    peaks = np.flatnonzero((scores[1:-1] > scores[:-2]) & (scores[1:-1] >= scores[2:]))
+    """The level of k clusters and a few others, from coarse to fine: those that are clear, and
+    those that score at least half as well and are far from the ones already taken."""
+    least = max((level.score / 2 for level in levels if level.k == k), default=0)
     ks = [k]
-    for at in sorted(peaks, key=lambda at: -levels[at].score):
-        ratios = np.array(ks) / levels[at].k
-        apart = np.maximum(ratios, 1 / ratios).min() >= recipe.LEVELS_APART
-        apart |= levels[at].clear and levels[at].k not in ks
-        if apart and len(ks) < recipe.MOST_LEVELS:
-            ks.append(levels[at].k)
+    for level in sorted(levels, key=lambda level: (not level.clear, -level.score)):
+        ratios = np.array(ks) / level.k
+        nearest = np.maximum(ratios, 1 / ratios).min()
+        good = level.score >= least and nearest >= recipe.LEVELS_APART
+        if (good or (level.clear and nearest > recipe.FINER)) and len(ks) < recipe.MOST_LEVELS:
+            ks.append(level.k)
     return [level for level in reversed(levels) if level.k in ks]

@@ -12,11 +12,11 @@ from spectral_cli.embedding.solver import MESH_DIMENSION
 from spectral_cli.geometry.space import FEW_COLUMNS
 from spectral_cli.graph import topology
 from spectral_cli.graph.graph import Graph
-from spectral_cli.graph.parts import distinctness
+from spectral_cli.graph.parts import joining_steps
 from spectral_cli.method import recipe, structure
 from spectral_cli.method.cutting import Cutter, Shares, contracted
 from spectral_cli.method.levels import Level, best_of, score_levels
-from spectral_cli.method.polish import polish
+from spectral_cli.method.polish import blobs_explain_more, polish
 from spectral_cli.method.tree import Tree, grow_tree
 from spectral_cli.method.valleys import shallowest_valley
 from spectral_cli.method.weights import conditioned
@@ -54,9 +54,8 @@ class Partitions:
             }
         if self.points is not None and (separate := self._cutter.separate).max() > 1:
             # The graph cannot rank the ways to group separate parts, so the gaps between them do.
-            for k, share in enumerate(distinctness(separate[self.tree.cells], self.points), 2):
-                if k in levels:
-                    levels[k] = dataclasses.replace(levels[k], score=levels[k].score * share)
+            steps = enumerate(joining_steps(separate[self.tree.cells], self.points).tolist(), 2)
+            levels |= {k: dataclasses.replace(levels[k], step=step) for k, step in steps}
         return list(levels.values())
 
     def _valley(self, k: int) -> float:
@@ -94,8 +93,18 @@ class Partitions:
             separate > 1 and best.step > recipe.CLEAR_STEP
         )
         if separate == best.k or evident or self._has_more(separate, best.k):
-            return best.k
+            return self._with_overlaps(best.k, levels)
         return max(separate, 1 if self._parts is None else int(self._parts.max()) + 1)
+
+    def _with_overlaps(self, k: int, levels: list[Level]) -> int:
+        """k, or a finer count of Gaussian blobs that overlap too much to give a clear step."""
+        hinted = (own for own in levels if own.k > k and own.step > recipe.BLOB_STEP)
+        finer = [own for own in hinted if (own.valley or 0) > recipe.BLOB_VALLEY]
+        if not (best := max(finer, key=lambda own: own.score, default=None)):
+            return k
+        rows, cells = self._rows[0].astype(float), self.tree.cells[self._rows[1]]
+        labels = (self.tree.of_cells(count)[cells] for count in (k, best.k))
+        return best.k if blobs_explain_more(rows, *labels) else k
 
     def is_clear(self, k: int) -> bool:
         return any(level.k == k and level.clear for level in self.levels)

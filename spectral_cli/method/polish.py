@@ -9,7 +9,7 @@ import numpy as np
 
 from spectral_cli.arrays import Labels, Matrix, Sparse, compact
 from spectral_cli.baselines.centres import k_centres
-from spectral_cli.baselines.mixture import Mixture, fit_mixture
+from spectral_cli.baselines.mixture import Mixture, MixtureFit, fit_mixture
 from spectral_cli.geometry.entropy import entropy
 from spectral_cli.geometry.lloyd import lloyd, means
 from spectral_cli.geometry.space import FEW_COLUMNS
@@ -32,9 +32,7 @@ def polish(
         own = lloyd(rows, means(rows, row_labels, k), steps=recipe.MIXTURE_STEPS)
         fresh = k_centres(rows, k, 1, np.random.default_rng(0))
         row_labels = compact(min(own, fresh, key=lambda fit: fit.cost).labels)
-    shapes = ("full", "tied") if width <= recipe.FULL_COLUMNS else ("tied",)
-    fits = [fit_mixture(rows, row_labels, s, recipe.MIXTURE_STEPS, prior=1) for s in shapes]
-    fit = max(fits, key=lambda fit: fit.bic)
+    fit = _best_mixture(rows, row_labels)
     redrawn = fit.mixture.label(nodes)
     if not np.bincount(redrawn, minlength=k).all():
         return None
@@ -42,6 +40,25 @@ def polish(
     least = recipe.NO_CUT / len(labels)
     rise, allowance = math.log((after + least) / (before + least)), recipe.WIDE_ALLOWANCE
     if width <= FEW_COLUMNS and rise < recipe.ALLOWANCE:
-        misfit = -fit.log_likelihood / len(rows) - entropy(rows, np.random.default_rng(0))
-        allowance = recipe.ALLOWANCE - recipe.MISFIT_PRICE * max(misfit, 0)
+        allowance = recipe.ALLOWANCE - recipe.MISFIT_PRICE * _misfit(fit, rows)
     return (fit.mixture, redrawn) if rise < allowance else None
+
+
+def blobs_explain_more(rows: Matrix, labels: Labels, finer: Labels) -> bool:
+    """Whether the `finer` clusters are overlapping Gaussian blobs of one shape, with a better BIC
+    than the others have as Gaussians of any shapes."""
+    fit = fit_mixture(rows, compact(finer), "tied", recipe.MIXTURE_STEPS)
+    if _misfit(fit, rows) > recipe.BLOB_MISFIT:
+        return False
+    return fit.bic > _best_mixture(rows, compact(labels)).bic
+
+
+def _best_mixture(rows: Matrix, start: Labels) -> MixtureFit:
+    shapes = ("full", "tied") if rows.shape[1] <= recipe.FULL_COLUMNS else ("tied",)
+    fits = [fit_mixture(rows, start, shape, recipe.MIXTURE_STEPS, prior=1) for shape in shapes]
+    return max(fits, key=lambda fit: fit.bic)
+
+
+def _misfit(fit: MixtureFit, rows: Matrix) -> float:
+    """In nats for each row, beyond what the rows' own spacing says any model must cost."""
+    return max(0, -fit.log_likelihood / len(rows) - entropy(rows, np.random.default_rng(0)))

@@ -57,7 +57,8 @@ EXAMINED = 8  # levels with the largest steps, whose valleys are measured in a t
 VALLEY_WORTH, FULL_VALLEY = 0.3, 3.5  # in log score for each standard error, up to so many
 VALLEY_ROWS = 1000  # counted for a pair, so that a slight dip in a long table is not a deep one
 VALLEY_WINDOW = 0.2  # of the distance between two means, to each side of a point
-CLEAR_STEP, CLEAR_VALLEY = 0.55, 3.0  # together they show real clusters, even inside larger ones
+CLEAR_STEP, CLEAR_SUM = 0.55, 3.6  # a step, and that plus the valley, that show real clusters
+BLOB_STEP, BLOB_VALLEY, BLOB_MISFIT = 0.3, 1.0, 0.2  # less is enough where Gaussian blobs fit
 DECISIVE_STEP = 2.0  # data with no structure does not show such a rise in log λ
 TESTED_NODES = 1000  # a sample of this size is compared with data that has no structure
 ABOVE_NOISE = (0.07, 0.2)  # by how much, in log, its modularity or its score must beat theirs
@@ -69,7 +70,7 @@ MOST_LEVELS = 4
 # of the weight in merging them). No one of these suits all data, so the likeliest result is taken.
 STARTS = ((False, 1, 1.0), (False, 2, 0.5), (False, 3, 1.0), (True, 1, 1.0), (True, 2, 0.5))
 FLATTENING = 0.7  # the power of flattened weights, so that a tight clump takes no eigenvector
-FLAT_FLOOR = 0.01  # of their mean, added to them all, so that a small component takes none either
+FLAT_FLOOR = 0.1  # of their mean, added to them all, so that a small component takes none either
 CUT_WORTH = 0.2  # of log cut, beside the likelihood, which alone would halve a ring to even sizes
 HEAD_START = 0.1  # in likelihood, for joining separate parts by nearness and not for even sizes
 WALK_STEPS = 8  # the most steps of the walk that smooths the boundaries
@@ -85,4 +86,5 @@ ALLOWANCE = 1.2  # in log cut: it may about triple, if the mixture fits perfectl
 MISFIT_PRICE = 3  # of a nat for each row
 WIDE_ALLOWANCE = 0.4  # in many columns the misfit cannot be measured; images triple their cut
 
+UNBACKED = 0.25  # the confidence that is lost where the spectrum has no step at k
 VOTERS = 5  # nodes that label a new row of a wide table

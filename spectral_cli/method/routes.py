@@ -77,7 +77,7 @@ def _by_anchors(features: Matrix, rows: Points, rng: np.random.Generator) -> Gra
     most = DEFAULT_ANCHORS // recipe.ANCHORS_PER_CLUSTER
     if rows.points.shape[1] <= FEW_COLUMNS:
         best = Partitions(graph := anchor_graph(rows, start)).best
-        return graph if best and best.k <= most else None
+        return graph if best and not anchors_are_too_few(graph, best.k) else None
     found = Partitions(anchor_graph(trial, start), features[sample])
     fine = min(found.levels, key=lambda level: abs(level.k - most))
     # Along a curve any stretch has a low cut, and is no cluster.
@@ -86,6 +86,10 @@ def _by_anchors(features: Matrix, rows: Points, rng: np.random.Generator) -> Gra
         return None
     clean = best.cut < recipe.TRIAL_CUT or found.cut(best.k).mixture
     return anchor_graph(rows, start) if clean else None
+
+
+def anchors_are_too_few(graph: Graph, k: int) -> bool:
+    return graph.route == "anchors" and k * recipe.ANCHORS_PER_CLUSTER > DEFAULT_ANCHORS
 
 
 def distance_graph(matrix: Matrix | Sparse, options: GraphOptions) -> Graph:

@@ -15,6 +15,7 @@ from spectral_cli.method import recipe
 from spectral_cli.method.merging import after_merging, merge_order
 from spectral_cli.method.moves import contract, move_nodes
 
+_LOWEST = 1e-3  # groups that this resolution does not join are as good as separate
 _TRACE = 1e-12  # of the total weight: every pair of cells is then joined, however faintly
 
 
@@ -82,7 +83,7 @@ def grow_tree(weights: Sparse, points: Matrix | None = None, finest: float = 0) 
     resolution = weights.shape[0] / 2
     while weights.shape[0] > recipe.CELLS:
         pull = _strongest_pull(weights, total)
-        if np.count_nonzero(pull) < recipe.CELLS:
+        if np.count_nonzero(pull) < recipe.CELLS or resolution < _LOWEST:
             climb(_lumped(weights, pull > 0, points))
             continue
         # A small cluster that is complete waits, until the pieces of the large ones have joined.
@@ -125,7 +126,7 @@ def _strongest_pull(weights: Sparse, total: float) -> Array:
 def _lumped(weights: Sparse, linked: Array, points: Matrix | None) -> Labels:
     """Too many separate parts are put together, by nearness if possible, and else the smallest."""
     order = np.lexsort((-row_sums(weights), ~linked))
-    kept = max(int(np.count_nonzero(linked)), recipe.CELLS // 2)
+    kept = int(np.clip(np.count_nonzero(linked), recipe.CELLS // 2, recipe.CELLS - 1))
     groups, rest = np.minimum(np.argsort(order), kept), order[kept:]
     if points is not None:
         starts = points[rest[: recipe.CELLS - kept]]

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from spectral_cli.arrays import Array, Matrix, Sparse, both_ways, entry_rows, with_values
+from spectral_cli.graph.graph import SMALLEST_CLUSTER
 from spectral_cli.method import recipe
 
 _NEGLIGIBLE = 1e-7  # of a weight of order one: float32 cannot tell it from none
@@ -45,7 +46,7 @@ def with_mass(weights: Sparse, mass: Array) -> Sparse:
     if mass.max() > 1:
         # The lesser count follows the density of rounded data, and ignores a single spike.
         values *= np.minimum(mass[entry_rows(weights)], mass[weights.indices])
-    return _with_loops(with_values(weights, values), np.minimum(mass - 1, recipe.VOTERS))
+    return _with_loops(with_values(weights, values), np.minimum(mass - 1, SMALLEST_CLUSTER))
 
 
 def conditioned(weights: Sparse) -> Sparse:

@@ -39,6 +39,7 @@ class Clustering:
 def fit(run: Run, method: str, k: int) -> Clustering:
     _check_enough_rows(run, k)
     if method == "spectral":
+        run.allow_for(k)
         with progress.step("Clustering"):
             clustering = _by_nodes(run, k)
     else:
@@ -108,7 +109,7 @@ def _of_nodes(run: Run, labels: Labels, promoted: int, how: str) -> Clustering:
     found = Clustering("spectral", main + promoted, how, rows, None, nodes=labels)
     sure = np.ones(len(labels))
     if run.options.given & {"confidence", "save_model"}:
-        sure = confidences(run.partitions.weights, run.partitions.tree, labels)
+        sure = confidences(run.partitions, labels)
     if not graph.landmarks:
         return dataclasses.replace(found, margins=np.append(sure, 0)[graph.node_of_row])
     landmarks = graph.landmarks
@@ -127,10 +128,9 @@ def _promoted_islands(run: Run, k: int) -> int:
     sizes = np.bincount(graph.island_of_row[graph.island_of_row >= 0])
     if (lacking := k - len(graph.mass)) > 0:
         if lacking > len(sizes):
-            remedy = "Use --neighbors 30" if graph.automatic else "Raise --anchors"
+            remedy = "Raise --anchors" if graph.route == "anchors" else "Lower -k"
             raise InputError(
-                f"-k {k} is too large for a graph of {len(graph.mass):,} nodes. "
-                f"{remedy if graph.route == 'anchors' else 'Lower -k'}."
+                f"-k {k} is too large for a graph of {len(graph.mass):,} nodes. {remedy}."
             )
         return lacking
     groups = int(np.count_nonzero(sizes >= recipe.SMALLEST_ISLAND))

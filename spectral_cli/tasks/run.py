@@ -1,5 +1,6 @@
 """One run through the stages. Each is computed when first needed, unless a stage file holds it."""
 
+import dataclasses
 from collections.abc import Callable
 from functools import cached_property
 
@@ -8,8 +9,9 @@ from spectral_cli.dataset.dataset import Dataset
 from spectral_cli.embedding.spectrum import Embedding, embed
 from spectral_cli.graph.graph import Graph
 from spectral_cli.io import source
+from spectral_cli.method import recipe
 from spectral_cli.method.partitions import Partitions
-from spectral_cli.method.routes import table_graph
+from spectral_cli.method.routes import anchors_are_too_few, table_graph
 from spectral_cli.method.tree import Tree
 from spectral_cli.options import DEFAULT_MAX_K, Options
 
@@ -40,6 +42,14 @@ class Run:
         if not self.built_embedding and not self.options.embed.max_k:
             self.max_k = k
         self._gap_wanted = with_gap
+
+    def allow_for(self, k: int) -> None:
+        """Give a long table the neighbour graph, if its anchors are too few for k clusters."""
+        if self.cuts_the_tree and anchors_are_too_few(self.graph, k):
+            options = dataclasses.replace(self.options.graph, neighbors=recipe.MOST_NEIGHBOURS)
+            self.options = dataclasses.replace(self.options, graph=options)
+            self.built_graph = self.built_embedding = self._tree = None
+            vars(self).pop("partitions", None)
 
     @property
     def input_checksum(self) -> str:
