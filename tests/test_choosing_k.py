@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from benchmarks import inputs, shapes
-from spectral_cli.dataset import tables
+from spectral_cli.dataset import reading
 from spectral_cli.estimators.gmeans import anderson_darling
 from spectral_cli.options import ESTIMATORS
 from tests.helpers import (
@@ -65,7 +65,7 @@ def test_the_finer_of_two_clear_levels_wins_and_both_are_shown():
 @pytest.mark.parametrize("source", ["wide", "sampled", "network"])
 @pytest.mark.parametrize("k", ["auto", 5])
 def test_levels_nest_and_one_is_the_clustering(source, k, monkeypatch):
-    monkeypatch.setattr(tables, "FITTED_ROWS", 26_000)
+    monkeypatch.setattr(reading, "FITTED_ROWS", 26_000)
     path = {
         "wide": lambda: save(blobs(1500, 20, k=30, apart=3.5)[0]),
         "sampled": lambda: save(blobs(40_000, k=16, apart=4.5)[0]),

@@ -42,7 +42,7 @@ def test_another_header_that_suggests_edges_is_not_taken_for_a_table():
 def test_an_island_of_a_network_has_no_cluster():
     result = spectral("cluster", write("edges.csv", NETWORK.read_text() + "x,y\ny,z\n"), "-k", 4)
     assert result.labels[-3:].tolist() == [-1] * 3 and result.labels[:-3].min() == 0
-    assert "3 nodes in islands" in result.err
+    assert "3 nodes in disconnected" in result.err
 
 
 def test_dangling_chains_do_not_take_a_cluster():

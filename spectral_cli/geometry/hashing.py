@@ -17,6 +17,10 @@ class Hasher:
     waves: Matrix
     phases: Array
 
+    def __post_init__(self) -> None:
+        if self.phases.shape != self.waves.shape[1:]:
+            raise ValueError("its phases do not match its waves")
+
     def bits(self, features: Matrix) -> Matrix:
         def signs(rows: slice) -> Matrix:
             return np.cos(features[rows] @ self.waves - self.phases) > 0

@@ -83,8 +83,8 @@ class Cutter:
         """Each cell's component."""
         return topology.components(sparse.csr_array(self.tree.between > 2 * _TINY))
 
-    def cut(self, k: int, parts: Labels | None = None) -> Labels:
-        """Labels for the nodes. No cluster spans two of the `parts`, unless the tree's does."""
+    def cut(self, k: int, apart: bool = False) -> Labels:
+        """Labels for the nodes. To keep components `apart`, k must be at least their number."""
         if k in (1, self.weights.shape[0]):
             return np.arange(self.weights.shape[0]) % k
         if k > len(self.tree.between):
@@ -97,7 +97,7 @@ class Cutter:
         if separate.max() >= k and self.points is not None:
             own[cells] = group_components(separate[cells], k, self.points, np.ones(len(cells)))
             lead = recipe.HEAD_START
-        rivals = (r for r in self._rivals(k) if parts is None or not _spans(r[cells], parts))
+        rivals = (r for r in self._rivals(k) if not (apart and _spans(r, separate)))
         best = max(rivals, key=self._merit, default=own)
         better = self._merit(best) > self._merit(own) + lead
         return self.refined((best if better else own)[cells])

@@ -81,6 +81,7 @@ def worth_a_look(levels: list[Level], k: int) -> list[Level]:
         ratios = np.array(ks) / level.k
         nearest = np.maximum(ratios, 1 / ratios).min()
         good = level.score >= least and nearest >= recipe.LEVELS_APART
+        good &= level.k * recipe.SMALL_LEVEL <= levels[0].k  # the finest level has the nodes
         if (good or (level.clear and nearest > recipe.FINER)) and len(ks) < recipe.MOST_LEVELS:
             ks.append(level.k)
     return [level for level in reversed(levels) if level.k in ks]

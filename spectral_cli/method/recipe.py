@@ -52,19 +52,22 @@ NO_CUT = 0.02  # of one node's weight: smaller cuts and eigenvalues are all alik
 STANDING = 0.75  # the power of the two ratios by which a level stands out
 FULL_STEP, FULL_RISE = 2.0, 1.0  # their logs earn no more, so that the finest clear level wins
 FINER = 1.5  # a level's cut is compared with that of this many times more clusters
-MANY = 20  # clusters; among so many, a full rise in the cut is no accident
+MANY = 40  # clusters; among so many, a full rise in the cut is no accident
 EXAMINED = 8  # levels with the largest steps, whose valleys are measured in a table of few columns
 VALLEY_WORTH, FULL_VALLEY = 0.3, 3.5  # in log score for each standard error, up to so many
 VALLEY_ROWS = 1000  # counted for a pair, so that a slight dip in a long table is not a deep one
 VALLEY_WINDOW = 0.2  # of the distance between two means, to each side of a point
+NEAR_WINDOWS = (0.6, 0.25)  # the same for curved shapes, of the usual distance to the other one
 CLEAR_STEP, CLEAR_SUM = 0.55, 3.6  # a step, and that plus the valley, that show real clusters
 BLOB_STEP, BLOB_VALLEY, BLOB_MISFIT = 0.3, 1.0, 0.2  # less is enough where Gaussian blobs fit
 DECISIVE_STEP = 2.0  # data with no structure does not show such a rise in log λ
 TESTED_NODES = 1000  # a sample of this size is compared with data that has no structure
+TESTED_CLUSTERS = 30  # about the most that such a sample can show
 ABOVE_NOISE = (0.07, 0.2)  # by how much, in log, its modularity or its score must beat theirs
 ABOVE_CHANCE = 1.08  # times the modularity of a random network
 LEVELS_APART = 2.5  # the least ratio of k between levels worth a look, unless they are clear
 MOST_LEVELS = 4
+SMALL_LEVEL = 20  # nodes for each cluster, below which a level must be clear to be shown
 
 # The cut at one k: (whether the cells' weights are flattened, pieces for each cluster, the power
 # of the weight in merging them). No one of these suits all data, so the likeliest result is taken.
@@ -77,7 +80,7 @@ WALK_STEPS = 8  # the most steps of the walk that smooths the boundaries
 WALK_FLOOR = 0.02  # smaller shares of it are dropped, to keep it sparse
 
 # The Gaussian mixture that redraws the boundaries of overlapping blobs.
-MIXTURE_ROWS = 10_000
+SAMPLED_ROWS = 10_000  # for it, and for the valleys
 MIXTURE_STEPS = 15
 ROWS_PER_GAUSSIAN = 50  # fewer cannot place one in many columns, or repay the time in few
 DOUBT, WIDE_DOUBT = 1e-4, 0.02  # a lower cut leaves no boundary in doubt

@@ -15,6 +15,7 @@ from spectral_cli.graph.graph import Graph
 from spectral_cli.graph.proximity import Distances, Points
 from spectral_cli.method import recipe
 from spectral_cli.method.anchors import anchor_graph
+from spectral_cli.method.choice import Chooser
 from spectral_cli.method.neighbours import neighbour_graph
 from spectral_cli.method.partitions import Partitions
 from spectral_cli.options import GraphOptions
@@ -76,13 +77,14 @@ def _by_anchors(features: Matrix, rows: Points, rng: np.random.Generator) -> Gra
     start = place_anchors(trial.points, DEFAULT_ANCHORS, rng)
     most = DEFAULT_ANCHORS // recipe.ANCHORS_PER_CLUSTER
     if rows.points.shape[1] <= FEW_COLUMNS:
-        best = Partitions(graph := anchor_graph(rows, start)).best
+        best = Chooser(Partitions(graph := anchor_graph(rows, start))).best
         return graph if best and not anchors_are_too_few(graph, best.k) else None
     found = Partitions(anchor_graph(trial, start), features[sample])
-    fine = min(found.levels, key=lambda level: abs(level.k - most))
+    chooser = Chooser(found)
+    fine = min(chooser.levels, key=lambda level: abs(level.k - most))
     # Along a curve any stretch has a low cut, and is no cluster.
     clumpy = fine.cut < recipe.FINE_CUT and topology.dimension(found.weights) > recipe.CURVE
-    if not (best := found.best) or clumpy:
+    if not (best := chooser.best) or clumpy:
         return None
     clean = best.cut < recipe.TRIAL_CUT or found.cut(best.k).mixture
     return anchor_graph(rows, start) if clean else None

@@ -28,6 +28,7 @@ _LIMITS = {
     "selftuning": (1500, 50),
 }
 _CANDIDATES = 8
+_QUICK_SPECTRUM = 2000  # nodes; the eigenvalues of more would cost as much as the clustering
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def choose_k(run: Run, lists: Sequence[Sequence[str]] = (), exact: bool = True) 
     by = "auto" if "auto" in names else max(names, key=lambda name: votes[estimates[name].k])
     k, notes, levels = estimates[by].k, list(estimates[by].notes), []
     if by == "auto":
-        run.chosen_k, levels = k, worth_a_look(run.partitions.levels, k) if k > 1 else []
+        run.chosen_k, levels = k, worth_a_look(run.chooser.levels, k) if k > 1 else []
     limits = ["no clusters were found, so k is 1; -k gives some number anyway."] * (k == 1)
     if k == (_cap(run) if by == "auto" else run.max_k):
         limits = [f"k sits at --max-k {k}; there may be more clusters."]
@@ -75,7 +76,7 @@ def settle_ks(
     """The ks to cluster at, and how the one was chosen if none was given."""
     tolerance = "tol" in run.options.given
     if not ks:
-        choice = choose_k(run, lists, exact=tolerance)
+        choice = choose_k(run, lists, exact=tolerance or len(run.graph.mass) <= _QUICK_SPECTRUM)
         return [choice.k], choice
     if tolerance and run.cuts_the_tree:
         raise UsageError(
@@ -95,16 +96,16 @@ def _cap(run: Run) -> int | None:
 
 
 def _by_the_tree(run: Run) -> Estimate:
-    partitions = run.partitions
+    chooser = run.chooser
     with progress.step("Choosing k"):
-        k = partitions.choose(_cap(run))
-    ranked = sorted(partitions.levels, key=lambda level: (level.k != k, -level.score))
-    shown = [level for level in reversed(partitions.levels) if level.k <= max(run.max_k, 2 * k)]
+        k = chooser.choose(_cap(run))
+    ranked = sorted(chooser.levels, key=lambda level: (level.k != k, -level.score))
+    shown = [level for level in reversed(chooser.levels) if level.k <= max(run.max_k, 2 * k)]
     own = ranked[0] if ranked and ranked[0].k == k else None
     evidence = "no level is better than chance" if k == 1 else "separate groups"
-    if own and own == partitions.best:
+    if own and own == chooser.best:
         evidence = f"best level, score {own.score:.2f}"
-    weak = bool(own and own.step < recipe.CLEAR_STEP and own.k <= len(partitions.tree.between))
+    weak = bool(own and own.step < recipe.CLEAR_STEP and own.k <= len(run.partitions.tree.between))
     notes = ["No level stands out sharply: --levels gives coarser and finer ones too."] * weak
     details = {"weak": weak, "candidates": [dataclasses.asdict(c) for c in ranked[:_CANDIDATES]]}
     curve = {level.k: level.score for level in shown}

@@ -109,7 +109,7 @@ def _of_nodes(run: Run, labels: Labels, promoted: int, how: str) -> Clustering:
     found = Clustering("spectral", main + promoted, how, rows, None, nodes=labels)
     sure = np.ones(len(labels))
     if run.options.given & {"confidence", "save_model"}:
-        sure = confidences(run.partitions, labels)
+        sure = confidences(run.partitions, run.chooser, labels)
     if not graph.landmarks:
         return dataclasses.replace(found, margins=np.append(sure, 0)[graph.node_of_row])
     landmarks = graph.landmarks
@@ -136,11 +136,11 @@ def _promoted_islands(run: Run, k: int) -> int:
     groups = int(np.count_nonzero(sizes >= recipe.SMALLEST_ISLAND))
     if not (groups and graph.automatic and run.cuts_the_tree) or k == run.chosen_k:
         return 0
-    supported = run.partitions.choose()
-    clear = supported == 1 or run.partitions.is_clear(supported)
+    supported = run.chooser.choose()
+    clear = supported == 1 or run.chooser.is_clear(supported)
     return (
         min(groups, k - supported)
-        if clear and k > supported and not run.partitions.is_clear(k)
+        if clear and k > supported and not run.chooser.is_clear(k)
         else 0
     )
 
@@ -151,7 +151,7 @@ def fit_levels(run: Run, own: Clustering) -> list[Clustering]:
     assert own.nodes is not None
     main = int(own.nodes.max()) + 1
     promoted, found = own.k - main, {main: own}
-    ks = [level.k for level in worth_a_look(partitions.levels, main)] if own.k > 1 else []
+    ks = [level.k for level in worth_a_look(run.chooser.levels, main)] if own.k > 1 else []
     for side in (
         sorted(k for k in ks if k > main),
         sorted((k for k in ks if k < main), reverse=True),

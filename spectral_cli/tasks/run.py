@@ -10,6 +10,7 @@ from spectral_cli.embedding.spectrum import Embedding, embed
 from spectral_cli.graph.graph import Graph
 from spectral_cli.io import source
 from spectral_cli.method import recipe
+from spectral_cli.method.choice import Chooser
 from spectral_cli.method.partitions import Partitions
 from spectral_cli.method.routes import anchors_are_too_few, table_graph
 from spectral_cli.method.tree import Tree
@@ -49,7 +50,8 @@ class Run:
             options = dataclasses.replace(self.options.graph, neighbors=recipe.MOST_NEIGHBOURS)
             self.options = dataclasses.replace(self.options, graph=options)
             self.built_graph = self.built_embedding = self._tree = None
-            vars(self).pop("partitions", None)
+            for stale in ("partitions", "chooser"):
+                vars(self).pop(stale, None)
 
     @property
     def input_checksum(self) -> str:
@@ -84,3 +86,7 @@ class Run:
         graph = self.graph
         with progress.step("Growing the tree"):
             return Partitions(graph, self.data.features, self._tree)
+
+    @cached_property
+    def chooser(self) -> Chooser:
+        return Chooser(self.partitions)
