@@ -73,7 +73,9 @@ def test_levels_nest_and_one_is_the_clustering(source, k, monkeypatch):
     }[source]()
     table = spectral("cluster", path, "-k", k, "--levels").table
     levels = [table[name] for name in table if name.startswith("level")]
-    assert len(levels) > (k == 5) and any(level.equals(table["cluster"]) for level in levels)
+    assert len(levels) > (source != "network") and any(
+        level.equals(table["cluster"]) for level in levels
+    )
     assert table["cluster"].equals(spectral("cluster", path, "-k", k).table["cluster"])
     for coarse, fine in itertools.pairwise(levels):
         assert coarse.groupby(fine).nunique().max() == 1 and fine.max() > coarse.max()

@@ -1,12 +1,10 @@
 """Choosing the number of clusters: the tree's best level, unless chance explains it."""
 
 import dataclasses
-import math
 from functools import cached_property
 
 import numpy as np
 
-from spectral_cli import parallel
 from spectral_cli.graph.parts import joining_steps
 from spectral_cli.method import recipe, structure
 from spectral_cli.method.cutting import Shares, contracted
@@ -24,6 +22,8 @@ class Chooser:
     def levels(self) -> list[Level]:
         """From fine to coarse. A level that would join two parts of a network is left out."""
         found, levels = self._of, score_levels(self._tree)
+        if found.points is None and not found.thin:  # no long shapes, whose waves give steps too
+            levels = [dataclasses.replace(own, decisive=recipe.NETWORK_STEP) for own in levels]
         if found.parts is not None:
             cells = len(self._tree.between)
             levels = [dataclasses.replace(v, k=v.k + found.lumped * (v.k <= cells)) for v in levels]
@@ -73,7 +73,7 @@ class Chooser:
             return min(most or 1, len(self._of.graph.mass))
         separate = max((own.k for own in levels if own.clear and own.k <= best.k), default=1)
         stepped = separate > 1 and best.step > recipe.CLEAR_STEP
-        evident = separate == best.k or stepped or best.cut < self._of.cutter.least_cut
+        evident = separate == best.k or stepped or best.knee or best.cut < self._of.cutter.least_cut
         if evident or self._has_more(separate, best.k):
             return self._with_overlaps(best.k, levels)
         return max(separate, levels[-1].k if self._of.parts is not None else 1)

@@ -18,12 +18,24 @@ class Level:
     step: float  # the rise in log λ after the k-th eigenvalue; 0 where k is beyond the cells
     rise: float  # of the log of the cut, with half as many clusters again
     valley: float | None = None  # the shallowest between two clusters, where it was measured
+    decisive: float = recipe.DECISIVE_STEP  # the step that is clear
 
     @property
     def clear(self) -> bool:
         """Whether chance cannot explain it."""
         deep = self.step > recipe.CLEAR_STEP and self.step + (self.valley or 0) > recipe.CLEAR_SUM
-        return deep or self.step > recipe.DECISIVE_STEP
+        return deep or self.step > self.decisive
+
+    @property
+    def knee(self) -> bool:
+        """Whether the cut rises too sharply after it for chance, which takes many clusters."""
+        return self.k >= recipe.MANY and self.rise > recipe.FULL_RISE
+
+    @property
+    def evidence(self) -> dict[str, float | None]:
+        return {
+            name: getattr(self, name) for name in ("k", "score", "cut", "step", "rise", "valley")
+        }
 
     def with_valley(self, depth: float) -> "Level":
         depth = min(depth, recipe.FULL_VALLEY)
@@ -67,8 +79,8 @@ def best_of(levels: list[Level]) -> Level | None:
     # Of equal scores the coarsest wins; the last digits of a sum do not choose.
     best = max(levels, key=lambda level: (round(level.score, 6), -level.k))
     best = max([best, *(level for level in levels if level.clear)], key=lambda level: level.k)
-    many = (own for own in levels if own.k >= max(2 * best.k, recipe.MANY))
-    knees = (own for own in many if own.rise > recipe.FULL_RISE)
+    many = (own for own in levels if own.knee and own.k > best.k)
+    knees = (own for own in many if own.k >= 2 * best.k or own.cut <= best.cut + recipe.DOUBT)
     return max(knees, key=lambda level: level.rise + level.step, default=best)
 
 

@@ -26,7 +26,9 @@ class Cut:
 
 
 class Partitions:
-    def __init__(self, graph: Graph, features: Matrix | None = None, tree: Tree | None = None) -> None:
+    def __init__(
+        self, graph: Graph, features: Matrix | None = None, tree: Tree | None = None
+    ) -> None:
         """`features` are those of the graph's rows, and `tree` is its tree, if that is known."""
         self.graph, self._features = graph, features
         self.points = graph.landmarks.points if graph.landmarks else None
@@ -54,7 +56,9 @@ class Partitions:
     @cached_property
     def lumped(self) -> int:
         """How many more parts there are than the cells show, which lump the smallest ones."""
-        return 0 if self.parts is None else max(int(self.parts.max() - self.cutter.separate.max()), 0)
+        return (
+            0 if self.parts is None else max(int(self.parts.max() - self.cutter.separate.max()), 0)
+        )
 
     @cached_property
     def rows(self) -> tuple[Matrix, Labels]:
@@ -93,6 +97,7 @@ class Partitions:
         return Cut(found[1], dataclasses.replace(found[0], axes=landmarks.space.axes))
 
     def _within_parts(self, k: int) -> Labels:
+        assert self.parts is not None
         if k > len(self.tree.between) + self.lumped:
             return self.cutter.cut(k)
         labels = self.cutter.cut(k - self.lumped, apart=True)

@@ -61,6 +61,7 @@ NEAR_WINDOWS = (0.6, 0.25)  # the same for curved shapes, of the usual distance 
 CLEAR_STEP, CLEAR_SUM = 0.55, 3.6  # a step, and that plus the valley, that show real clusters
 BLOB_STEP, BLOB_VALLEY, BLOB_MISFIT = 0.3, 1.0, 0.2  # less is enough where Gaussian blobs fit
 DECISIVE_STEP = 2.0  # data with no structure does not show such a rise in log λ
+NETWORK_STEP = 1.0  # nor, in a network, such a one
 TESTED_NODES = 1000  # a sample of this size is compared with data that has no structure
 TESTED_CLUSTERS = 30  # about the most that such a sample can show
 ABOVE_NOISE = (0.07, 0.2)  # by how much, in log, its modularity or its score must beat theirs

@@ -82,12 +82,12 @@ def grow_tree(weights: Sparse, points: Matrix | None = None, finest: float = 0) 
     # Single nodes find their community at any resolution. Whole groups would join too soon.
     resolution = weights.shape[0] / 2
     while weights.shape[0] > recipe.CELLS:
-        pull = _strongest_pull(weights, total)
+        leaks = 1 - weights.diagonal() / row_sums(weights)
+        pull = _strongest_pull(weights, total) * (leaks > recipe.DOUBT)
         if np.count_nonzero(pull) < recipe.CELLS or resolution < _LOWEST:
             climb(_lumped(weights, pull > 0, points))
             continue
         # A small cluster that is complete waits, until the pieces of the large ones have joined.
-        leaks = 1 - weights.diagonal() / row_sums(weights)
         pull[leaks < recipe.COMPLETE * np.median(leaks[pull > 0])] = 0
         resolution = min(resolution, pull.max()) / 2
         alone, wanting = np.arange(len(pull)), pull > resolution

@@ -5,16 +5,18 @@ import math
 import numpy as np
 
 from spectral_cli.arrays import Array, Labels, Matrix
+from spectral_cli.geometry.lloyd import groups_of
 from spectral_cli.geometry.nearest import Search
 from spectral_cli.graph.graph import SMALLEST_CLUSTER
-from spectral_cli.geometry.lloyd import groups_of
 from spectral_cli.method import recipe
 
 _STATIONS = np.linspace(0, 1, 13)  # from one mean to the other
 _HALF_WIDTHS = np.arange(1, 11) / 2
 
 
-def shallowest_valley(points: Matrix, labels: Labels, touching: Matrix, curved: bool = False) -> float:
+def shallowest_valley(
+    points: Matrix, labels: Labels, touching: Matrix, curved: bool = False
+) -> float:
     """In standard errors of a count, among the pairs of clusters that are `touching`.
 
     The straight measure takes the hole between two halves of a ring for a valley. The `curved` one

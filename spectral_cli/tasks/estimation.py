@@ -107,7 +107,7 @@ def _by_the_tree(run: Run) -> Estimate:
         evidence = f"best level, score {own.score:.2f}"
     weak = bool(own and own.step < recipe.CLEAR_STEP and own.k <= len(run.partitions.tree.between))
     notes = ["No level stands out sharply: --levels gives coarser and finer ones too."] * weak
-    details = {"weak": weak, "candidates": [dataclasses.asdict(c) for c in ranked[:_CANDIDATES]]}
+    details = {"weak": weak, "candidates": [c.evidence for c in ranked[:_CANDIDATES]]}
     curve = {level.k: level.score for level in shown}
     return Estimate(k, evidence, "score", curve, notes, details, "tree")
 

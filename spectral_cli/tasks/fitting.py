@@ -139,9 +139,7 @@ def _promoted_islands(run: Run, k: int) -> int:
     supported = run.chooser.choose()
     clear = supported == 1 or run.chooser.is_clear(supported)
     return (
-        min(groups, k - supported)
-        if clear and k > supported and not run.chooser.is_clear(k)
-        else 0
+        min(groups, k - supported) if clear and k > supported and not run.chooser.is_clear(k) else 0
     )
 
 

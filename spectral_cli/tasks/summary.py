@@ -81,7 +81,7 @@ def of_choice(choice: Choice) -> Summary:
         | estimate.details
         for name, estimate in choice.estimates.items()
     }
-    levels = [asdict(level) for level in choice.levels]
+    levels = [level.evidence for level in choice.levels]
     return {
         "k": choice.k,
         "chosen_by": choice.by,
