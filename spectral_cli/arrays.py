@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, sparse
 
+from spectral_cli import parallel
+
 Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = NDArray[Any]  # a row for each point
 Labels: TypeAlias = NDArray[Any]  # whole numbers from 0; -1 is no label
@@ -27,6 +29,14 @@ def spread_sample(total: int, size: int, rng: np.random.Generator) -> Array:
 
 def subsample(points: Matrix, size: int, rng: np.random.Generator) -> Matrix:
     return points if len(points) <= size else points[spread_sample(len(points), size, rng)]
+
+
+def order_by_value(points: Matrix) -> Array:
+    """The rows in their order along one fixed direction: the same however the file was sorted."""
+    direction = np.random.default_rng(0).normal(size=points.shape[1])
+    step = 2**18 // max(len(direction), 1)
+    along = parallel.each_range(lambda rows: points[rows] @ direction, len(points), step)
+    return np.argsort(np.concatenate(along))
 
 
 def compact(labels: Labels) -> Labels:

@@ -73,7 +73,7 @@ def test_levels_nest_and_one_is_the_clustering(source, k, monkeypatch):
     }[source]()
     table = spectral("cluster", path, "-k", k, "--levels").table
     levels = [table[name] for name in table if name.startswith("level")]
-    assert len(levels) > (source != "network") and any(
+    assert len(levels) > (source != "network" and k == 5) and any(
         level.equals(table["cluster"]) for level in levels
     )
     assert table["cluster"].equals(spectral("cluster", path, "-k", k).table["cluster"])

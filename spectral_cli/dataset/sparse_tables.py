@@ -88,7 +88,7 @@ def _dataset(held: Held, options: Options, remote: Remote | None) -> Dataset:
     matrix = held.values if every else held.values[:, np.array(used) - held.first]
     with progress.step("Preparing"):
         filled = row_sums(matrix) > 0
-        prepared = prepare_sparse(matrix, options, generator(options.seed or 0, "scale"))
+        prepared = prepare_sparse(matrix, options, np.random.default_rng(0))
         names = [table.columns[at].name for at in used]
         encoder = Encoder(
             names, prepared.scaling, [], None, True, prepared.transform, prepared.reason

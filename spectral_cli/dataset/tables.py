@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from spectral_cli import parallel, progress, resources
-from spectral_cli.arrays import Array, Labels, Matrix, Sparse, generator, subsample
+from spectral_cli.arrays import Array, Labels, Matrix, Sparse, order_by_value, subsample
 from spectral_cli.dataset import columns, counts, preparing
 from spectral_cli.dataset.columns import Plan, Roles
 from spectral_cli.dataset.dataset import (
@@ -204,7 +204,7 @@ def _fit_encoder(
     low, high = read.whole.low[places], read.whole.high[places]
     if (huge := np.maximum(-low, high) > LARGEST).any():
         raise InputError(f"column {quoted(names[huge.argmax()])} has a value beyond {LARGEST:g}.")
-    rng = generator(options.seed or 0, "scale")
+    rng = np.random.default_rng(0)  # the features do not depend on the seed
     values, fill = _complete_sample(read, places, options.table, rng)
     own_counts, possible = None, low.min(initial=0) >= 0 or options.table.transform == "counts"
     if len(places) and possible and (reason := preparing.count_reason(values, options, rng)):
@@ -237,8 +237,9 @@ def _complete_sample(
     """Rows with no missing cell, and the values that fill missing cells."""
     asked = options.scale != "auto" or options.missing == "impute"
     rows = (_SCALING_CELLS if asked else _SCALING_CELLS // 8) // max(len(places), 1)
-    some = subsample(np.flatnonzero(~read.empty), max(rows, 2000), rng)
-    values = (read.numbers if len(some) == len(read.numbers) else read.numbers[some])[:, places]
+    order = order_by_value(read.numbers)
+    some = subsample(order[~read.empty[order]], max(rows, 2000), rng)
+    values = read.numbers[some][:, places]
     if options.missing == "impute":
         unseen = np.isnan(values).all(axis=0)
         fill = np.nanmedian(np.where(unseen, read.whole.low[places], values), axis=0)

@@ -121,7 +121,7 @@ def row_spectrum(graph: Graph, embedding: Embedding) -> Spectrum:
     """The spectrum over the fitted rows of a graph whose nodes are rows."""
     own = embedding.spectrum
     if len(graph.node_of_row) == len(graph.mass):
-        return own
+        return Spectrum(own.values, own.vectors[graph.node_of_row], own.residuals)
     vectors = own.vectors[graph.node_of_row]
     if graph.whole is None:
         return Spectrum(own.values, vectors / np.linalg.norm(vectors, axis=0), own.residuals)

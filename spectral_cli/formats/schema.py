@@ -26,8 +26,8 @@ from spectral_cli.geometry.hashing import Hasher
 from spectral_cli.geometry.space import Landmarks, Space
 from spectral_cli.graph.graph import Graph
 from spectral_cli.io.labels import Coded
-from spectral_cli.method.familiarity import Familiarity
 from spectral_cli.method.matching import Matching
+from spectral_cli.method.novelty import Novelty
 from spectral_cli.method.rules import LevelCentres, NearestNodes, Rule
 from spectral_cli.method.tree import Tree
 from spectral_cli.options import (
@@ -66,7 +66,7 @@ class Model:
     encoder: Encoder
     rule: Rule | Hasher
     numbering: Labels  # from the rule's labels to the clusters' numbers
-    familiarity: Familiarity
+    familiarity: Novelty
 
 
 OPTIONS = record(
@@ -166,5 +166,5 @@ MODEL = record(
         Hasher=(Hasher, record(Hasher, waves=ARRAY, phases=ARRAY)),
     ),
     numbering=ARRAY,
-    familiarity=record(Familiarity, landmarks=_LANDMARKS, radius=NUMBER),
+    familiarity=record(Novelty, landmarks=_LANDMARKS, radius=NUMBER),
 )

@@ -18,6 +18,7 @@ from spectral_cli.arrays import (
 from spectral_cli.geometry.cells import AnySearch, fast_search
 
 EARTH_RADIUS = 6371.0  # km
+AXES_ROWS = 6000  # from which principal axes are found
 FEW_COLUMNS = 10
 PRINCIPAL_COLUMNS = 50
 _FARTHEST = 1e8  # typical spreads; clipping there keeps float32 squares finite
@@ -34,11 +35,16 @@ class Space:
     def p(self) -> int:
         return 1 if self.metric == "manhattan" else 2
 
-    def place(self, features: Matrix) -> Matrix:
+    def place(self, features: Matrix, order: Array | None = None) -> Matrix:
+        """The rows' coordinates, in their own order unless another is given."""
+
+        def some(rows: slice) -> Matrix:
+            return features[rows] if order is None else features.take(order[rows], axis=0)
+
         if self.unit is None:
-            return self._oriented(features)
+            return self._oriented(some(slice(None)))
         step = max(4096, 2**16 // features.shape[1])
-        placed = parallel.each_range(lambda rows: self._place(features[rows]), len(features), step)
+        placed = parallel.each_range(lambda rows: self._place(some(rows)), len(features), step)
         return np.concatenate(placed)
 
     def _place(self, features: Matrix) -> Matrix:
@@ -84,7 +90,7 @@ def working_space(
     """A space of order-one coordinates, on at `most` so many principal axes; on as few as
     50, if they hold `enough` of the variance."""
     width = features.shape[1]
-    sample = Space(metric).place(subsample(features, 6000 if width <= 2000 else 1500, rng))
+    sample = Space(metric).place(subsample(features, AXES_ROWS if width <= 2000 else 1500, rng))
     lengths = np.sqrt(squared_norms(sample))
     typical = float(np.quantile(lengths, 0.9)) or float(lengths.max()) or 1.0
     axes = None

@@ -12,8 +12,10 @@ def public_matrix(graph: Graph) -> Sparse:
     rows, weights = len(graph.node_of_row), graph.weights
     if graph.whole is not None:
         return graph.whole
-    if rows == len(graph.mass):
-        return weights
+    if rows == len(graph.mass):  # a node for each row, in another order
+        own, row_of_node = weights[graph.node_of_row], np.argsort(graph.node_of_row)
+        columns = row_of_node.astype(own.indices.dtype)[own.indices]
+        return sparse.csr_array((own.data, columns, own.indptr), shape=own.shape)
     members = np.flatnonzero(graph.island_of_row < 0)
     first = members[np.unique(graph.node_of_row[members], return_index=True)[1]]
     others = np.setdiff1d(np.flatnonzero(graph.node_of_row >= 0), first)

@@ -67,11 +67,9 @@ def move_nodes(
         left_behind = labels[neighbours] != np.repeat(targets[go], degrees[rows[go]])
         return rows[go], targets[go], neighbours[left_behind]
 
-    # Turns follow the nodes' volumes and not their order, so sorting a table changes nothing.
-    rank, rng = np.empty(nodes, np.int32), np.random.default_rng(0)
-    rank[np.argsort(volumes.astype(np.float32), kind="stable")] = np.arange(nodes)
+    rng = np.random.default_rng(0)
     for _ in range(sweeps):
-        turns, moved = rng.integers(recipe.TURNS, size=nodes, dtype=np.int8)[rank], 0
+        turns, moved = rng.integers(recipe.TURNS, size=nodes, dtype=np.int8), 0
         for turn in range(recipe.TURNS):
             if not len(rows := np.flatnonzero(restless & (turns == turn))):
                 continue

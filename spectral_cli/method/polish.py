@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from spectral_cli.arrays import Labels, Matrix, Sparse, compact
-from spectral_cli.baselines.centres import k_centres
+from spectral_cli.baselines.centres import Centres, k_centres
 from spectral_cli.baselines.mixture import Mixture, MixtureFit, fit_mixture
 from spectral_cli.geometry.entropy import entropy
 from spectral_cli.geometry.lloyd import lloyd, means
@@ -28,17 +28,23 @@ def polish(
     k, width = int(labels.max()) + 1, rows.shape[1]
     if np.bincount(row_labels, minlength=k).min() < 2:
         return None
+    before, least = Shares.of_nodes(weights, labels).cut, recipe.NO_CUT / len(labels)
+
+    def rise_to(other: Labels) -> float:
+        return math.log((Shares.of_nodes(weights, other).cut + least) / (before + least))
+
     if width > FEW_COLUMNS:  # there EM hardly leaves its start, so k-means finds a better one first
         own = lloyd(rows, means(rows, row_labels, k), steps=recipe.MIXTURE_STEPS)
         fresh = k_centres(rows, k, 1, np.random.default_rng(0))
-        row_labels = compact(min(own, fresh, key=lambda fit: fit.cost).labels)
+        start = min(own, fresh, key=lambda fit: fit.cost)
+        if rise_to(Centres(start.centres, 2).label(nodes)) > recipe.ALLOWANCE:
+            return None  # the clusters are nothing like blobs
+        row_labels = compact(start.labels)
     fit = _best_mixture(rows, row_labels)
     redrawn = fit.mixture.label(nodes)
     if not np.bincount(redrawn, minlength=k).all():
         return None
-    before, after = (Shares.of_nodes(weights, found).cut for found in (labels, redrawn))
-    least = recipe.NO_CUT / len(labels)
-    rise, allowance = math.log((after + least) / (before + least)), recipe.WIDE_ALLOWANCE
+    rise, allowance = rise_to(redrawn), recipe.WIDE_ALLOWANCE
     if width <= FEW_COLUMNS and rise < recipe.ALLOWANCE:
         allowance = recipe.ALLOWANCE - recipe.MISFIT_PRICE * _misfit(fit, rows)
     return (fit.mixture, redrawn) if rise < allowance else None

@@ -18,7 +18,7 @@ ENOUGH_VARIANCE = 0.8  # a long table saves time with fewer axes, if they hold t
 MOST_NEIGHBOURS = 30
 NEIGHBOURS_PER_ROOT = 0.6  # of √rows: a small table has small clusters
 DECAY = 2.0  # of a weight, at the mean distance beyond the nearest neighbour
-ONE_WAY = 0.3  # the worth of a neighbour that does not return the choice
+ONE_WAY = 0.2  # the worth of a neighbour that does not return the choice
 FARTHEST = 30  # usual spacings; a very sparse cluster must not lose all its weight
 OVERREACH = 2.0  # an edge fades once it is this many times longer than its far end's neighbourhood
 STRAY_REACH = 3  # times the usual spacing: a row whose company is farther is an outlier
@@ -72,7 +72,10 @@ SMALL_LEVEL = 20  # nodes for each cluster, below which a level must be clear to
 
 # The cut at one k: (whether the cells' weights are flattened, pieces for each cluster, the power
 # of the weight in merging them). No one of these suits all data, so the likeliest result is taken.
-STARTS = ((False, 1, 1.0), (False, 2, 0.5), (False, 3, 1.0), (True, 1, 1.0), (True, 2, 0.5))
+STARTS = (
+    (False, 1, 1.0), (False, 2, 0.5), (False, 3, 0.5), (False, 3, 1.0),
+    (True, 1, 1.0), (True, 2, 0.5), (True, 3, 0.5),
+)  # fmt: skip
 FLATTENING = 0.7  # the power of flattened weights, so that a tight clump takes no eigenvector
 FLAT_FLOOR = 0.1  # of their mean, added to them all, so that a small component takes none either
 CUT_WORTH = 0.2  # of log cut, beside the likelihood, which alone would halve a ring to even sizes

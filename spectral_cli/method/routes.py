@@ -5,9 +5,18 @@ import dataclasses
 import numpy as np
 
 from spectral_cli import resources
-from spectral_cli.arrays import Matrix, Sparse, distinct_rows, generator, spread_sample, subsample
+from spectral_cli.arrays import (
+    Array,
+    Matrix,
+    Sparse,
+    distinct_rows,
+    generator,
+    order_by_value,
+    spread_sample,
+    subsample,
+)
 from spectral_cli.errors import InputError
-from spectral_cli.geometry.space import FEW_COLUMNS, PRINCIPAL_COLUMNS, Space, working_space
+from spectral_cli.geometry.space import AXES_ROWS, FEW_COLUMNS, Space, working_space
 from spectral_cli.graph import topology
 from spectral_cli.graph.anchors import DEFAULT_ANCHORS, place_anchors
 from spectral_cli.graph.build import plain_anchor_graph, textbook_graph
@@ -16,6 +25,7 @@ from spectral_cli.graph.proximity import Distances, Points
 from spectral_cli.method import recipe
 from spectral_cli.method.anchors import anchor_graph
 from spectral_cli.method.choice import Chooser
+from spectral_cli.method.levels import score_levels
 from spectral_cli.method.neighbours import neighbour_graph
 from spectral_cli.method.partitions import Partitions
 from spectral_cli.options import GraphOptions
@@ -41,19 +51,31 @@ def table_graph(features: Matrix, options: GraphOptions, seed: int, sampled: boo
     if options.needs_every_row:
         space = Space(options.metric)
         return textbook_graph(Points(space, space.place(features)), options)
-    named = options.graph == "anchors"
-    axes = PRINCIPAL_COLUMNS if named else recipe.MOST_AXES
-    enough = recipe.ENOUGH_VARIANCE if len(features) > recipe.LONG_TABLE else 1
-    space = working_space(features, options.metric, rng, axes, enough)
-    rows = Points(space, space.place(features))
-    if named:
+    if options.graph == "anchors":
+        space = working_space(features, options.metric, rng)
+        rows = Points(space, space.place(features))
         return plain_anchor_graph(rows, options.anchors or DEFAULT_ANCHORS, rng)
-    if likely_route(options, len(rows)) != "neighbours" and (
-        graph := _by_anchors(features, rows, rng)
-    ):
-        return graph
+    # Samples and turns follow the rows' values, so neither their order nor the seed matters.
+    order, rng = order_by_value(features), np.random.default_rng(0)
+    enough = recipe.ENOUGH_VARIANCE if len(features) > recipe.LONG_TABLE else 1
+    sample = features[subsample(order, AXES_ROWS, rng)]
+    space = working_space(sample, options.metric, rng, recipe.MOST_AXES, enough)
+    rows = Points(space, space.place(features, order))
+    anchored = likely_route(options, len(rows)) != "neighbours"
+    graph = _by_anchors(features, order, rows, rng) if anchored else None
+    graph = graph or _by_neighbours(rows, options, sampled, features.nbytes, rng)
+    back = np.argsort(order)
+    return dataclasses.replace(
+        graph, node_of_row=graph.node_of_row[back], island_of_row=graph.island_of_row[back]
+    )
+
+
+def _by_neighbours(
+    rows: Points, options: GraphOptions, sampled: bool, held: int, rng: np.random.Generator
+) -> Graph:
+    space = rows.space
     resources.require(
-        features.nbytes + len(rows) * (options.neighbors or recipe.MOST_NEIGHBOURS) * _LINK_BYTES,
+        held + len(rows) * (options.neighbors or recipe.MOST_NEIGHBOURS) * _LINK_BYTES,
         f"The neighbour graph of {len(rows):,} rows",
         "Raise --memory, or use --graph anchors.",
     )
@@ -68,7 +90,9 @@ def table_graph(features: Matrix, options: GraphOptions, seed: int, sampled: boo
     return graph
 
 
-def _by_anchors(features: Matrix, rows: Points, rng: np.random.Generator) -> Graph | None:
+def _by_anchors(
+    features: Matrix, order: Array, rows: Points, rng: np.random.Generator
+) -> Graph | None:
     """The anchor graph, unless the table has more detail than a few thousand anchors can hold."""
     sample = spread_sample(len(rows), recipe.TRIAL_ROWS, rng)
     trial = rows.take(sample)
@@ -77,9 +101,10 @@ def _by_anchors(features: Matrix, rows: Points, rng: np.random.Generator) -> Gra
     start = place_anchors(trial.points, DEFAULT_ANCHORS, rng)
     most = DEFAULT_ANCHORS // recipe.ANCHORS_PER_CLUSTER
     if rows.points.shape[1] <= FEW_COLUMNS:
-        best = Chooser(Partitions(graph := anchor_graph(rows, start))).best
-        return graph if best and not anchors_are_too_few(graph, best.k) else None
-    found = Partitions(anchor_graph(trial, start), features[sample])
+        graph = anchor_graph(rows, start)
+        knees = (level.k for level in score_levels(Partitions(graph).tree) if level.knee)
+        return None if any(most <= k <= DEFAULT_ANCHORS / 2 for k in knees) else graph
+    found = Partitions(anchor_graph(trial, start), features[order[sample]])
     chooser = Chooser(found)
     fine = min(chooser.levels, key=lambda level: abs(level.k - most))
     # Along a curve any stretch has a low cut, and is no cluster.

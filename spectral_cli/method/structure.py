@@ -7,6 +7,7 @@ import numpy as np
 from spectral_cli import parallel
 from spectral_cli.arrays import Array, Matrix, Sparse, row_sums, subsample, with_values
 from spectral_cli.geometry.nearest import exact_neighbours
+from spectral_cli.geometry.space import FEW_COLUMNS
 from spectral_cli.graph.graph import SMALLEST_CLUSTER
 from spectral_cli.method import recipe
 from spectral_cli.method.levels import score_levels
@@ -20,8 +21,17 @@ def points_have_structure(points: Matrix) -> bool:
     if len(points) < SMALLEST_CLUSTER:
         return False
     rng = np.random.default_rng(0)
-    points = subsample(points[np.argsort(points[:, 0])], recipe.TESTED_NODES, rng).astype(float)
-    spreads = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)[: len(points) - 1]
+    sample = subsample(points, recipe.TESTED_NODES, rng).astype(float)
+    left, spreads, _ = np.linalg.svd(sample - sample.mean(axis=0), full_matrices=False)
+    turned = (left * spreads)[:, : len(sample) - 1]
+    # In many noisy columns, clusters may show only along the first two axes.
+    views = [turned, turned[:, :2]] if turned.shape[1] > FEW_COLUMNS else [turned]
+    return any(_beats_noise(view, rng) for view in views)
+
+
+def _beats_noise(points: Matrix, rng: np.random.Generator) -> bool:
+    """`points` lie on their principal axes."""
+    spreads = np.linalg.norm(points, axis=0)
     shape = (len(points), len(spreads))
     # Made exactly uncorrelated, or chance would add a second helping of unequal axes.
     clouds = [

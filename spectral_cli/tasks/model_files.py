@@ -16,7 +16,7 @@ from spectral_cli.geometry.hashing import Hasher
 from spectral_cli.io import arrow
 from spectral_cli.io.archive import Archive, damage_reported
 from spectral_cli.io.source import Source
-from spectral_cli.method.familiarity import fit_familiarity
+from spectral_cli.method.novelty import fit_novelty
 from spectral_cli.method.rules import LevelCentres, NearestNodes, Rule
 from spectral_cli.tasks.results import code_column, confidence_columns
 from spectral_cli.tasks.row_tables import with_gaps
@@ -49,7 +49,7 @@ def save_model(run: Run, path: str, method: str, rule: Rule | Hasher, numbering:
     data, stored = run.data, Arrays()
     assert data.encoder
     landmarks = rule.landmarks if isinstance(rule, NearestNodes) else None
-    familiarity = fit_familiarity(data.points("A model"), landmarks, generator(run.seed, "far"))
+    familiarity = fit_novelty(data.points("A model"), landmarks, generator(run.seed, "far"))
     model = Model(method, data.facts, data.encoder, rule, numbering, familiarity)
     options = schema.OPTIONS.write(chosen_options(run, False), "", stored)
     options["label"] = schema.LABEL_OPTIONS.write(run.options.label, "", stored)

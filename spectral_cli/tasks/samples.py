@@ -28,6 +28,7 @@ _ELEMENT = re.compile(r"(.+)\[\d+\]")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _NEVER_TRAITS = ("truth", "index", "row counter", "constant", "empty")
 _MOST_REREAD = 5000  # clustered columns; more come from the features, as each has a fixed cost
+_MOST_EXCESS, _BARE_MINIMUM = 8, 30  # times the effort, and rows of each, with very many clusters
 _PROBES = 300  # cells that show what a text column holds
 _PHRASE_WORDS, _SENTENCE_WORDS = 1.5, 4  # on average, in a cell
 
@@ -38,7 +39,7 @@ class Effort:
 
     rows: int
     cells: int
-    fewest: int  # rows of each cluster, whatever the other two say
+    fewest: int  # rows of each cluster, unless the clusters are very many
     reread_cells: float  # of the table, that may be read again
 
 
@@ -84,7 +85,8 @@ def draw_sample(data: Dataset, labels: Labels, sizes: Array, effort: Effort) -> 
     width = len(read) + len(held) + len(descriptors)
     width += 0 if counts is None else counts.nnz // counts.shape[0]
     total = min(effort.rows, effort.cells // max(width, 1))
-    each = total if sizes.sum() <= total else max(effort.fewest, total // len(sizes))
+    fewest = min(effort.fewest, max(_MOST_EXCESS * total // len(sizes), _BARE_MINIMUM))
+    each = total if sizes.sum() <= total else max(fewest, total // len(sizes))
     any_row = not held and not descriptors and counts is None
     rows = _choose_rows(data.fitted.positions, labels, sizes, each, any_row)
     places = np.searchsorted(data.fitted.positions, rows).clip(max=len(data.fitted.positions) - 1)

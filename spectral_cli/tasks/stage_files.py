@@ -56,7 +56,7 @@ def save_graph(run: Run, path: str | None) -> None:
         stored.members |= {"data": data, "indices": indices, "indptr": starts}
         shape = [starts.rows - 1, len(graph.mass)]
     else:
-        shape = SPARSE.write(public_matrix(graph), "", stored)["shape"]
+        shape = SPARSE.write(public_matrix(graph).sorted_indices(), "", stored)["shape"]
     stored.members |= {
         "format": np.array(b"csr"),
         "shape": np.array(shape),

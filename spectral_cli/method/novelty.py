@@ -15,7 +15,7 @@ _PROBES = 4000
 
 
 @dataclass(frozen=True)
-class Familiarity:
+class Novelty:
     landmarks: Landmarks
     radius: float
 
@@ -39,9 +39,7 @@ def _gaps(landmarks: Landmarks, features: Matrix, points: Matrix, lengths: Array
     return np.sqrt(lengths**2 + landmarks.space.residuals(features, points))
 
 
-def fit_familiarity(
-    features: Matrix, landmarks: Landmarks | None, rng: np.random.Generator
-) -> Familiarity:
+def fit_novelty(features: Matrix, landmarks: Landmarks | None, rng: np.random.Generator) -> Novelty:
     """Far is well beyond the distance within which 99% of training rows find another landmark."""
     if landmarks is None:
         space = working_space(features, "euclidean", rng)
@@ -53,4 +51,4 @@ def fit_familiarity(
     to_other = np.where(lengths[:, 0] > 1e-3 * lengths[:, -1], lengths[:, 0], lengths[:, -1])
     usual = np.quantile(_gaps(landmarks, probes, points, to_other), 0.99, method="lower")
     # With more columns distances vary less, so a smaller excess is already unusual.
-    return Familiarity(landmarks, float(usual) * max(1.4, 1 + 3 / math.sqrt(features.shape[1])))
+    return Novelty(landmarks, float(usual) * max(1.4, 1 + 3 / math.sqrt(features.shape[1])))
