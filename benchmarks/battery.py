@@ -15,6 +15,7 @@ from sklearn.metrics import adjusted_mutual_info_score
 from benchmarks import harness, rivals
 
 FAMILIES = ("tables", "wide", "embeddings", "words", "cells", "networks")
+PURITIES = ("Right, more confident half", "less confident half", "all", "Mean confidence")
 
 
 @dataclass(frozen=True)
@@ -43,40 +44,53 @@ def tasks_of(data: Path, family: str, peers: bool) -> list[Task]:
     return [Task(family, path, peers) for path in paths if ".labels." not in path.name]
 
 
+def purities(truth: np.ndarray, labels: np.ndarray, confidence: np.ndarray) -> dict[str, float]:
+    """The share of rows that have their cluster's commonest class, by halves of the confidence."""
+    right = (
+        pd.Series(truth).groupby(labels).transform(lambda own: own == own.mode()[0]).astype(bool)
+    )
+    shuffled = np.random.default_rng(0).permutation(len(truth))  # or ties would follow the classes
+    low, high = np.array_split(shuffled[np.argsort(confidence[shuffled], kind="stable")], 2)
+    figures = (right[high].mean(), right[low].mean(), right.mean(), confidence.mean())
+    return dict(zip(PURITIES, figures, strict=True))
+
+
 def scores(task: Task) -> dict[str, float]:
     truth = task.truth().to_numpy()
     counted = truth != "noise"
     k = len(set(truth[counted]))
     ours = ["cluster", task.path, *["--ignore", "label"] * (task.path.suffix == ".parquet")]
-    found = {
-        "ours": harness.report(*ours)["labels"],
-        "ours, k given": harness.report(*ours, "-k", k)["labels"],
-    }
+    given = harness.report(*ours, "-k", k, "--confidence")
+    found = {"ours": harness.report(*ours)["labels"], "ours, k given": given["labels"]}
     if task.peers:
         found |= rivals.labels_of(task.family, task.path, k)
-    return {
-        name: adjusted_mutual_info_score(truth[counted], labels[counted])
-        for name, labels in found.items()
-    } | {"k": k, "our k": int(found["ours"].max()) + 1}
+    return (
+        {
+            name: adjusted_mutual_info_score(truth[counted], labels[counted])
+            for name, labels in found.items()
+        }
+        | {"k": k, "our k": int(found["ours"].max()) + 1}
+        | purities(truth[counted], given["labels"][counted], given["confidence"][counted])
+    )
 
 
-def rows(data: Path, only: str, peers: bool, each: bool) -> Iterator[list[object]]:
-    for family in (family for family in FAMILIES if only in family):
-        tasks = tasks_of(data, family, peers)
-        table = pd.DataFrame(harness.in_parallel(scores, tasks), [task.name for task in tasks])
-        shown = table.reindex(columns=columns(peers))
+def rows(tables: dict[str, pd.DataFrame], columns: list[str], each: bool) -> Iterator[list[object]]:
+    for family, table in tables.items():
+        shown = table.reindex(columns=columns)
         for name, row in shown.iterrows() if each else ():
             counts = "{k:.0f} classes, {our k:.0f} found".format(**table.loc[name])
             yield [f"- {name}: {counts}", *row.astype(object).fillna("")]
-        yield [f"{family}, {len(tasks)} sets", *shown.mean().astype(object).fillna("")]
+        yield [f"{family}, {len(table)} sets", *shown.mean().astype(object).fillna("")]
 
 
-def columns(peers: bool) -> list[str]:
-    return ["ours", *rivals.WITHOUT_K * peers, "ours, k given", *rivals.WITH_K * peers]
-
-
-def print_table(data: Path, only: str = "", peers: bool = True, each: bool = False) -> None:
-    harness.print_table(["Family", *columns(peers)], rows(data, only, peers, each))
+def print_tables(data: Path, only: str, peers: bool, each: bool) -> None:
+    tables = {}
+    for family in (family for family in FAMILIES if only in family):
+        tasks = tasks_of(data, family, peers)
+        tables[family] = pd.DataFrame(harness.in_parallel(scores, tasks), [t.name for t in tasks])
+    methods = ["ours", *rivals.WITHOUT_K * peers, "ours, k given", *rivals.WITH_K * peers]
+    for columns in (methods, list(PURITIES)):
+        harness.print_table(["Family", *columns], rows(tables, columns, each))
 
 
 if __name__ == "__main__":
@@ -86,4 +100,4 @@ if __name__ == "__main__":
     parser.add_argument("--peers", action="store_true", help="run the peers too")
     parser.add_argument("--each", action="store_true", help="add a row for each set")
     np.seterr(all="ignore")
-    print_table(**vars(parser.parse_args()))
+    print_tables(**vars(parser.parse_args()))

@@ -46,6 +46,10 @@ def report(*arguments: object) -> dict[str, Any]:
         found = json.loads(saved.read_text())
         if arguments[0] in ("cluster", "predict"):
             found["labels"] = np.array(column(product, "cluster"), int)
+            if "--confidence" in arguments:
+                found["confidence"] = np.array(
+                    [c or 0 for c in column(product, "confidence")], float
+                )
         elif arguments[0] == "hash":
             found["codes"] = column(product, "code")
         return found

@@ -1,4 +1,4 @@
-"""Default options with k given, beside scikit-learn's spectral clustering, k-means and GMM."""
+"""Default options, beside scikit-learn's spectral clustering, k-means, GMM and HDBSCAN."""
 
 import tempfile
 import warnings
@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import adjusted_rand_score
+from sklearn.cluster import HDBSCAN
+from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score
 
-from benchmarks import harness, peer, sets
+from benchmarks import harness, peer, rivals, sets
 from benchmarks.sets import PointSet, nmi
 
 PEERS = ("arpack", "kmeans", "gmm")
 HEADERS = ["spectral-cli", "scikit-learn spectral", "k-means", "GMM"]
-SEEDS = range(5)
 IMAGES = {"pendigits": 10, "usps": 10, "letters": 26, "mnist": 10, "orl_faces": 40}
 TABLES = {"penguins": "species", "penguins-raw": "Species", "mushroom": "label"}
 TABLES["house_votes"] = "label"
@@ -47,18 +47,34 @@ def shapes(data: Path | None) -> Iterator[list[object]]:
             yield from ([f"- {own.name}", "ARI", *row] for row, own in ranked[:6] if row[0] < 0.6)
 
 
+def score_without_k(own: PointSet) -> list[float]:
+    warnings.simplefilter("ignore")
+    dense = rivals.all_labelled(own.scaled, HDBSCAN(min_cluster_size=10).fit_predict(own.scaled))
+    ours = harness.report_on(own.points, "cluster")["labels"]
+    return [
+        max(adjusted_mutual_info_score(truth[truth > 0], found[truth > 0]) for truth in own.truths)
+        for found in (ours, dense)
+    ]
+
+
+def shapes_without_k(data: Path | None) -> Iterator[list[object]]:
+    for name, group in (("Suite", sets.suite(data)), ("Generated", sets.generated())):
+        if group:
+            scores = harness.in_parallel(score_without_k, group)
+            yield [f"{name}, mean of {len(group)} sets", *np.mean(scores, axis=0)]
+
+
 def real(data: Path) -> Iterator[list[object]]:
     for name, k in (("birch1", 100), ("worms_2", 35)):
         path = data / f"suite/sipu_{name}.parquet"
         yield [name, "ARI", scores_of((path, "-k", k, "--truth", "label0"))["ari"], "", "", ""]
     for name, k in IMAGES.items():
         path = data / f"real/{name}.parquet"
-        runs = [(path, "-k", k, "--truth", "label", "--seed", seed) for seed in SEEDS]
-        ours = [found["nmi"] for found in harness.in_parallel(scores_of, runs)]
+        ours = scores_of((path, "-k", k, "--truth", "label"))["nmi"]
         points, truth = peer.read(str(path))[0].astype(float), pd.read_parquet(path)["label"]
         small = len(points) < _PEER_ROWS
         theirs = [nmi(truth, found) for found in peer_labels(points, k)] if small else [""] * 3
-        yield [name, "NMI", f"{np.mean(ours):.3f} ({min(ours):.2f}-{max(ours):.2f})", *theirs]
+        yield [name, "NMI", ours, *theirs]
     for name, column in TABLES.items():
         table = pd.read_csv(path := data / f"real/{name}.csv")
         truth, k = table.pop(column), 3 if "penguins" in name else 2
@@ -113,6 +129,8 @@ def hash_recall(data: Path, bits: int = 32, near: int = 100) -> Iterator[list[ob
 if __name__ == "__main__":
     given = harness.options(__doc__)
     harness.print_table(["Shapes", "Score", *HEADERS], shapes(given.data))
+    headers = ["Shapes, k unknown: AMI", HEADERS[0], "HDBSCAN"]
+    harness.print_table(headers, shapes_without_k(given.data))
     if given.data:
         harness.print_table(["Data", "Score", *HEADERS], real(given.data))
         headers = ["predict", "Training labels kept", "NMI, training", "NMI, held out"]

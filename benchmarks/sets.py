@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
 from benchmarks.shapes import FAMILIES, generated_set
 
-FRESH_SEEDS = range(101, 106)  # the defaults were chosen on seeds 1 to 4
+FRESH_SEEDS = range(101, 106)  # the defaults were chosen on seeds 0 to 7
 _LARGE = ("sipu_birch1", "sipu_worms_2")
 
 

@@ -33,7 +33,7 @@ def subsample(points: Matrix, size: int, rng: np.random.Generator) -> Matrix:
 
 def order_by_value(points: Matrix) -> Array:
     """The rows in their order along one fixed direction: the same however the file was sorted."""
-    direction = np.random.default_rng(0).normal(size=points.shape[1])
+    direction: Array = np.random.default_rng(0).standard_normal(points.shape[1:])
     step = 2**18 // max(len(direction), 1)
     along = parallel.each_range(lambda rows: points[rows] @ direction, len(points), step)
     return np.argsort(np.concatenate(along))

@@ -7,7 +7,16 @@ import pytest
 from tests.helpers import ROOT
 
 PACKAGE = ROOT / "spectral_cli"
-BASE = {"arrays", "errors", "options", "parallel", "progress", "resources", "__version__"}
+BASE = {
+    "arrays",
+    "errors",
+    "options",
+    "parallel",
+    "progress",
+    "resources",
+    "sparse_rows",
+    "__version__",
+}
 MAY_IMPORT = {
     "io": set(),
     "geometry": set(),

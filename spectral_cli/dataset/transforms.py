@@ -95,6 +95,10 @@ class Ranks:
 
     kind: ClassVar[str] = "rank"
 
+    def __post_init__(self) -> None:
+        if self.knots.shape != self.shares.shape:
+            raise ValueError("its ranks do not match their knots")
+
     @classmethod
     def fit(cls, values: Matrix) -> "Ranks":
         ordered = np.sort(values.T.astype(float), axis=1)

@@ -66,7 +66,12 @@ class Model:
     encoder: Encoder
     rule: Rule | Hasher
     numbering: Labels  # from the rule's labels to the clusters' numbers
-    familiarity: Novelty
+    novelty: Novelty
+
+    @property
+    def familiarity(self) -> Novelty:
+        """Its stored name."""
+        return self.novelty
 
 
 OPTIONS = record(
@@ -143,7 +148,7 @@ STAGES = record(
 
 _CENTRES = record(Centres, centres=ARRAY, p=WHOLE)
 MODEL = record(
-    Model,
+    lambda familiarity, **fields: Model(novelty=familiarity, **fields),
     method=TEXT,
     input=preparation.FACTS,
     encoder=preparation.ENCODER,

@@ -43,7 +43,10 @@ class Chooser:
         stepped = sorted((level for level in levels if level.step), key=lambda level: -level.step)
         found, coarser_is_clear = {}, False
         for level in sorted(stepped[: recipe.EXAMINED], key=lambda level: level.k):
-            own = level.with_valley(depth := self._valley(level.k, curved=False))
+            depth = self._valley(level.k, curved=False)
+            if depth < recipe.BLOB_VALLEY and level.cut < recipe.THIN_CUT:  # rings, say
+                depth = max(depth, self._valley(level.k, curved=True) - recipe.CURVED_DOUBT)
+            own = level.with_valley(depth)
             if own.clear and coarser_is_clear:  # splitting clear clusters takes both measures
                 own = level.with_valley(min(depth, self._valley(level.k, curved=True)))
             found[level.k], coarser_is_clear = own, coarser_is_clear or own.clear

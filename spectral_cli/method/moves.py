@@ -113,10 +113,20 @@ def smooth(weights: Sparse, labels: Labels, inside: float) -> Labels:
         ends.eliminate_zeros()
         return ends, commonest
 
-    shares = membership(labels, count)
+    shares, smoothed = membership(labels, count), labels
     for _ in range(steps):
         parts, found = zip(*parallel.each(advance, strips), strict=True)
-        shares, smoothed = sparse.vstack(parts, format="csr"), np.concatenate(found)
+        shares, before, smoothed = (
+            sparse.vstack(parts, format="csr"),
+            smoothed,
+            np.concatenate(found),
+        )
+        # A small graph takes every step: they are cheap, and a quiet one says little about the next.
+        if (
+            1 + np.count_nonzero(smoothed != before) < recipe.SETTLED * len(labels)
+            and before is not labels
+        ):
+            break
     while (vanished := np.bincount(smoothed, minlength=count)[labels] == 0).any():
         smoothed[vanished] = labels[vanished]
     return smoothed

@@ -6,7 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from spectral_cli.arrays import Labels, Matrix, spread_sample, squared_norms
+from spectral_cli.arrays import (
+    Labels,
+    Matrix,
+    order_by_value,
+    spread_sample,
+    squared_norms,
+    subsample,
+)
 from spectral_cli.baselines.mixture import Mixture
 from spectral_cli.embedding.solver import MESH_DIMENSION
 from spectral_cli.geometry.space import FEW_COLUMNS
@@ -68,7 +75,7 @@ class Partitions:
         if graph.route != "anchors" or self._features is None or graph.tie_widths is None:
             nodes = spread_sample(len(self.points), recipe.SAMPLED_ROWS, rng)
             return self.points[nodes], nodes
-        rows = spread_sample(len(self._features), recipe.SAMPLED_ROWS, rng)
+        rows = subsample(order_by_value(self._features), recipe.SAMPLED_ROWS, rng)
         points, nodes = graph.landmarks.space.place(self._features[rows]), graph.node_of_row[rows]
         gaps = np.sqrt(squared_norms(points - self.points[nodes]))
         near = gaps <= recipe.OUTLYING * graph.tie_widths[nodes]

@@ -1,8 +1,6 @@
 """Every tuned number of the default method, with its reason. docs/defaults.md tells the method."""
 
-VERSION = (
-    1  # of the tree that a stage file keeps; raise it whenever a tree would come out otherwise
-)
+VERSION = 1  # of the tree in a stage file; raise it whenever a tree would come out otherwise
 
 # Which graph a table gets.
 LONG_TABLE = 25_000  # rows; up to here every distinct row is a node
@@ -58,6 +56,7 @@ VALLEY_WORTH, FULL_VALLEY = 0.3, 3.5  # in log score for each standard error, up
 VALLEY_ROWS = 1000  # counted for a pair, so that a slight dip in a long table is not a deep one
 VALLEY_WINDOW = 0.2  # of the distance between two means, to each side of a point
 NEAR_WINDOWS = (0.6, 0.25)  # the same for curved shapes, of the usual distance to the other one
+THIN_CUT, CURVED_DOUBT = 1e-3, 2  # below this cut it is tried too, less so many standard errors
 CLEAR_STEP, CLEAR_SUM = 0.55, 3.6  # a step, and that plus the valley, that show real clusters
 BLOB_STEP, BLOB_VALLEY, BLOB_MISFIT = 0.3, 1.0, 0.2  # less is enough where Gaussian blobs fit
 DECISIVE_STEP = 2.0  # data with no structure does not show such a rise in log λ

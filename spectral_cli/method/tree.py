@@ -84,7 +84,9 @@ def grow_tree(weights: Sparse, points: Matrix | None = None, finest: float = 0) 
     while weights.shape[0] > recipe.CELLS:
         leaks = 1 - weights.diagonal() / row_sums(weights)
         pull = _strongest_pull(weights, total) * (leaks > recipe.DOUBT)
-        if np.count_nonzero(pull) < recipe.CELLS or resolution < _LOWEST:
+        # The linked groups can be the cells once they are few, unless most parts are separate.
+        few = np.count_nonzero(pull) < recipe.CELLS and row_sums(weights) @ (pull > 0) > total / 2
+        if few or not pull.any() or resolution < _LOWEST:
             climb(_lumped(weights, pull > 0, points))
             continue
         # A small cluster that is complete waits, until the pieces of the large ones have joined.

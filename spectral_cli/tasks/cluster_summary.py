@@ -20,7 +20,6 @@ from spectral_cli.tasks.samples import Sample, from_features
 from spectral_cli.tasks.summary import Summary
 
 _DENSE_CELLS = 250_000  # of a crosstab; a larger one lists only its filled cells
-_MOST_DESCRIBED, _MOST_TELLING = 25, 12
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class ForJson:
 def of_clusters(run: Run, result: Labelling) -> Summary:
     data, clustering, clusters = run.data, result.clustering, Clusters.of(result)
     sample, scores = clusters.sample(data, BRIEF), {}
-    described = describe(run, clusters, sample, BRIEF, _MOST_DESCRIBED)
+    described = describe(run, clusters, sample, BRIEF, BRIEF.favoured)
     summary = {"method": clustering.method, "k": clustering.k, "how": clustering.how}
     summary |= {
         "numbers": clusters.names,

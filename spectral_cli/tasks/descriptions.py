@@ -22,7 +22,7 @@ from spectral_cli.tasks.samples import Effort, Sample, draw_sample
 
 Description: TypeAlias = dict[str, Any]
 THOROUGH = Effort(rows=100_000, cells=4_000_000, fewest=200, reread_cells=math.inf)
-BRIEF = Effort(rows=20_000, cells=500_000, fewest=100, reread_cells=500_000)
+BRIEF = Effort(rows=20_000, cells=500_000, fewest=100, reread_cells=500_000, favoured=25)
 MOST_TRAITS, MOST_WORDS, MOST_EXAMPLES = 10, 10, 5
 _HUBS_OF_A_SIDE = 3  # in a bipartite network
 _CHARACTERS_PER_CELL = 2  # reading this much free text costs about as much as a numeric cell

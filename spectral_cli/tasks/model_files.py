@@ -26,13 +26,13 @@ from spectral_cli.tasks.stage_files import chosen_options
 
 def model_columns(model: Model, features: Matrix, kept: Array, confidence: bool) -> dict[str, Any]:
     """The results for a block, of whose rows the `kept` ones have features."""
-    rule, landmarks = model.rule, model.familiarity.landmarks
+    rule, landmarks = model.rule, model.novelty.landmarks
     points = landmarks.space.place(features)
     if isinstance(rule, NearestNodes):  # one search serves both columns
-        own, lengths = rule.label_points(points, model.familiarity.radius)
+        own, lengths = rule.label_points(points, model.novelty.radius)
     else:
-        lengths = model.familiarity.gaps(points)
-    extra = {"far": model.familiarity.far(features, points, lengths)}
+        lengths = model.novelty.gaps(points)
+    extra = {"far": model.novelty.far(features, points, lengths)}
     if model.encoder.categories:
         extra["far"] |= model.encoder.mostly_unseen(features)
     if isinstance(rule, Hasher):
@@ -49,8 +49,8 @@ def save_model(run: Run, path: str, method: str, rule: Rule | Hasher, numbering:
     data, stored = run.data, Arrays()
     assert data.encoder
     landmarks = rule.landmarks if isinstance(rule, NearestNodes) else None
-    familiarity = fit_novelty(data.points("A model"), landmarks, generator(run.seed, "far"))
-    model = Model(method, data.facts, data.encoder, rule, numbering, familiarity)
+    novelty = fit_novelty(data.points("A model"), landmarks, generator(run.seed, "far"))
+    model = Model(method, data.facts, data.encoder, rule, numbering, novelty)
     options = schema.OPTIONS.write(chosen_options(run, False), "", stored)
     options["label"] = schema.LABEL_OPTIONS.write(run.options.label, "", stored)
     meta = {"options": options, "model": schema.MODEL.write(model, "", stored)}

@@ -28,7 +28,7 @@ _ELEMENT = re.compile(r"(.+)\[\d+\]")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _NEVER_TRAITS = ("truth", "index", "row counter", "constant", "empty")
 _MOST_REREAD = 5000  # clustered columns; more come from the features, as each has a fixed cost
-_MOST_EXCESS, _BARE_MINIMUM = 8, 30  # times the effort, and rows of each, with very many clusters
+_FEWEST = 8  # rows of any cluster
 _PROBES = 300  # cells that show what a text column holds
 _PHRASE_WORDS, _SENTENCE_WORDS = 1.5, 4  # on average, in a cell
 
@@ -39,8 +39,9 @@ class Effort:
 
     rows: int
     cells: int
-    fewest: int  # rows of each cluster, unless the clusters are very many
+    fewest: int  # rows of each favoured cluster, whatever the other two say
     reread_cells: float  # of the table, that may be read again
+    favoured: int | None = None  # so many of the largest clusters; None is all
 
 
 @dataclass
@@ -85,8 +86,9 @@ def draw_sample(data: Dataset, labels: Labels, sizes: Array, effort: Effort) -> 
     width = len(read) + len(held) + len(descriptors)
     width += 0 if counts is None else counts.nnz // counts.shape[0]
     total = min(effort.rows, effort.cells // max(width, 1))
-    fewest = min(effort.fewest, max(_MOST_EXCESS * total // len(sizes), _BARE_MINIMUM))
-    each = total if sizes.sum() <= total else max(fewest, total // len(sizes))
+    each = np.full(len(sizes), total if sizes.sum() <= total else max(total // len(sizes), _FEWEST))
+    favoured = np.argsort(-sizes, kind="stable")[: effort.favoured]
+    each[favoured] = np.maximum(each[favoured], effort.fewest)
     any_row = not held and not descriptors and counts is None
     rows = _choose_rows(data.fitted.positions, labels, sizes, each, any_row)
     places = np.searchsorted(data.fitted.positions, rows).clip(max=len(data.fitted.positions) - 1)
@@ -116,13 +118,15 @@ def from_features(data: Dataset, fitted: Array, names: list[str]) -> Matrix:
     return (values / units).round() * units + 0.0
 
 
-def _choose_rows(fitted: Array, labels: Labels, sizes: Array, each: int, any_row: bool) -> Array:
+def _choose_rows(fitted: Array, labels: Labels, sizes: Array, each: Array, any_row: bool) -> Array:
     """Fitted rows. If `any_row`, a cluster that has too few of them gets others too."""
     rng = np.random.default_rng(0)
 
     def among(rows: Array) -> Array:
         groups = groups_of(labels[rows].astype(np.int32) + 1, len(sizes) + 1)[1:]
-        return rows[np.concatenate([subsample(group, each, rng) for group in groups])]
+        return rows[
+            np.concatenate([subsample(g, n, rng) for g, n in zip(groups, each, strict=True)])
+        ]
 
     rows = among(fitted)
     short = np.bincount(labels[rows], minlength=len(sizes)) < np.minimum(sizes, each)
