@@ -121,7 +121,7 @@ def smooth(weights: Sparse, labels: Labels, inside: float) -> Labels:
             smoothed,
             np.concatenate(found),
         )
-        # A small graph takes every step: they are cheap, and a quiet one says little about the next.
+        # A small graph takes every step: they are cheap, and a quiet one may precede a busy one.
         if (
             1 + np.count_nonzero(smoothed != before) < recipe.SETTLED * len(labels)
             and before is not labels

@@ -20,6 +20,7 @@ from spectral_cli.tasks.samples import Sample, from_features
 from spectral_cli.tasks.summary import Summary
 
 _DENSE_CELLS = 250_000  # of a crosstab; a larger one lists only its filled cells
+_MOST_TELLING = 12
 
 
 @dataclass(frozen=True)
