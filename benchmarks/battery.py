@@ -74,13 +74,17 @@ def scores(task: Task) -> dict[str, float]:
     )
 
 
+def blank_if_missing(figures: pd.Series) -> list[object]:
+    return ["" if np.isnan(figure) else figure for figure in figures]
+
+
 def rows(tables: dict[str, pd.DataFrame], columns: list[str], each: bool) -> Iterator[list[object]]:
     for family, table in tables.items():
         shown = table.reindex(columns=columns)
         for name, row in shown.iterrows() if each else ():
             counts = "{k:.0f} classes, {our k:.0f} found".format(**table.loc[name])
-            yield [f"- {name}: {counts}", *row.astype(object).fillna("")]
-        yield [f"{family}, {len(table)} sets", *shown.mean().astype(object).fillna("")]
+            yield [f"- {name}: {counts}", *blank_if_missing(row)]
+        yield [f"{family}, {len(table)} sets", *blank_if_missing(shown.mean())]
 
 
 def print_tables(data: Path, only: str, peers: bool, each: bool) -> None:

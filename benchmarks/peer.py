@@ -22,6 +22,15 @@ def numbered_edges(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     return ends.reshape(-1, 2), names
 
 
+def read_network(table: pd.DataFrame) -> tuple[object, np.ndarray]:
+    """The symmetric matrix of an edge list, and the nodes' names."""
+    from scipy import sparse
+
+    ends, names = numbered_edges(table)
+    one_way = sparse.csr_matrix((np.ones(len(ends)), ends.T), (len(names),) * 2)
+    return one_way + one_way.T, names
+
+
 def estimator(method: str, k: int, graph: bool, more: dict[str, object]) -> object:
     if method == "gmm":
         from sklearn.mixture import GaussianMixture
@@ -42,9 +51,7 @@ def scikit_learn(method: str, path: str, k: int, more: dict[str, object]) -> pd.
     if path.endswith(".npz"):
         data, names = sparse.csr_matrix(sparse.load_npz(path)), None
     elif "source" in (table := read_table(path)):
-        ends, names = numbered_edges(table)
-        one_way = sparse.csr_matrix((np.ones(len(ends)), ends.T), (len(names),) * 2)
-        data = one_way + one_way.T
+        data, names = read_network(table)
     else:
         data, names = table.to_numpy(), None
     return pd.Series(estimator(method, k, sparse.issparse(data), more).fit_predict(data), names)
@@ -68,6 +75,7 @@ def scanpy(path: str) -> pd.Series:
     import scanpy as sc
     from scipy import sparse
 
+    sparse.csr_array.getnnz = sparse.csr_matrix.getnnz  # scanpy 1.11 with pynndescent 0.8
     cells = sc.AnnData(sparse.csr_matrix(sparse.load_npz(path), dtype=np.float32))
     sc.pp.normalize_total(cells)
     sc.pp.log1p(cells)

@@ -71,7 +71,7 @@ def real(data: Path) -> Iterator[list[object]]:
     for name, k in IMAGES.items():
         path = data / f"real/{name}.parquet"
         ours = scores_of((path, "-k", k, "--truth", "label"))["nmi"]
-        points, truth = peer.read(str(path))[0].astype(float), pd.read_parquet(path)["label"]
+        points, truth = peer.read_table(str(path)).to_numpy(float), pd.read_parquet(path)["label"]
         small = len(points) < _PEER_ROWS
         theirs = [nmi(truth, found) for found in peer_labels(points, k)] if small else [""] * 3
         yield [name, "NMI", ours, *theirs]
@@ -84,7 +84,7 @@ def real(data: Path) -> Iterator[list[object]]:
         yield [name, "ARI", scores_of((path, "-k", k, "--truth", column))["ari"], *theirs]
     for name in NETWORKS:
         path, beside = data / f"graphs/{name}.csv", data / f"graphs/{name}.labels.csv"
-        graph, nodes = peer.read(str(path))
+        graph, nodes = peer.read_network(pd.read_csv(path))
         truth = pd.read_csv(beside, index_col=0).iloc[:, 0][nodes]
         k = truth.nunique()
         ours = nmi(truth, harness.report("cluster", path, "-k", k)["labels"])
@@ -107,7 +107,7 @@ def held_out(data: Path) -> Iterator[list[object]]:
 
 def hash_recall(data: Path, bits: int = 32, near: int = 100) -> Iterator[list[object]]:
     """The share of a row's 100 nearest rows among those with the nearest codes, for 500 rows."""
-    points = peer.read(str(path := data / "real/mnist.parquet"))[0].astype(np.float32)
+    points = peer.read_table(str(path := data / "real/mnist.parquet")).to_numpy(np.float32)
     points -= points.mean(axis=0)
     rng = np.random.default_rng(0)
     probes = rng.choice(len(points), 500, replace=False)
