@@ -62,6 +62,7 @@ BLOB_STEP, BLOB_VALLEY, BLOB_MISFIT = 0.3, 1.0, 0.2  # less is enough where Gaus
 DECISIVE_STEP = 2.0  # data with no structure does not show such a rise in log λ
 NETWORK_STEP = 1.0  # nor, in a network, such a one
 TESTED_NODES = 1000  # a sample of this size is compared with data that has no structure
+MOST_DRAWS = 4  # of such data, for a small table, whose cuts vary more by chance
 TESTED_CLUSTERS = 30  # about the most that such a sample can show
 ABOVE_NOISE = (0.07, 0.2)  # by how much, in log, its modularity or its score must beat theirs
 ABOVE_CHANCE = 1.08  # times the modularity of a random network

@@ -36,6 +36,7 @@ def _beats_noise(points: Matrix, rng: np.random.Generator) -> bool:
     # Made exactly uncorrelated, or chance would add a second helping of unequal axes.
     clouds = [
         np.linalg.qr(noise - noise.mean(axis=0))[0] * spreads
+        for _ in range(min(recipe.TESTED_NODES // len(points), recipe.MOST_DRAWS))
         for noise in (rng.normal(size=shape), rng.random(shape))
     ]
     ours, *others = parallel.each(_merits, [points, *clouds])
