@@ -14,6 +14,7 @@ from spectral_cli.method.cutting import Cutter, Shares
 from spectral_cli.method.merging import merged
 from spectral_cli.method.moves import contract, move_nodes, smooth
 from spectral_cli.method.nesting import above, below
+from spectral_cli.method.structure import points_have_structure
 from spectral_cli.method.tree import grow_tree
 from spectral_cli.method.valleys import shallowest_valley
 from spectral_cli.method.weights import conditioned, neighbour_weights
@@ -131,3 +132,8 @@ def test_any_two_labellings_can_be_made_to_nest(seed):
     for coarse, fine in ((above(labels, other), labels), (labels, below(labels, other))):
         assert len(set(zip(coarse, fine, strict=True))) == len(set(fine))
         assert ((coarse < 0) == (fine < 0)).all()
+
+
+def test_small_even_samples_seldom_pass_for_clusters():
+    rng = np.random.default_rng(0)
+    assert sum(points_have_structure(rng.random((200, 2))) for _ in range(30)) <= 2
