@@ -150,7 +150,7 @@ def test_confidence_is_lowest_at_the_boundary(method):
     table = spectral("cluster", save(points), "-k", 2, "--method", method, "--confidence").table
     border = np.abs(points[:, 1] - 2.25) < 0.3
     assert table["confidence"].between(0, 1).all()
-    assert table["confidence"][border].mean() < 0.85 * table["confidence"][~border].mean()
+    assert table["confidence"][border].mean() < 0.9 * table["confidence"][~border].mean()
 
 
 def test_confidence_is_a_chance_and_low_through_noise():

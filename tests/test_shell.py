@@ -149,14 +149,14 @@ def test_bash_completes_options_and_their_values():
 
 
 def test_predict_answers_an_endless_pipe_as_rows_arrive():
-    spectral("cluster", PENGUINS, "-k", 3, "--columns", "bill*", "--save-model", "model.npz")
+    fit = spectral("cluster", PENGUINS, "-k", 3, "--columns", "bill*", "--save-model", "model.npz")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     with subprocess.Popen(
         [*PROGRAM, "predict", "model.npz", "-"], env=environment(), **pipes
     ) as child:
         child.stdin.write(b"bill_length_mm,bill_depth_mm\n39.1,18.7\n")
         assert child.stdout.readline() == b"row,cluster,far\n"
-        assert child.stdout.readline() == b"1,0,false\n"
+        assert child.stdout.readline() == b"1,%d,false\n" % fit.table["cluster"][0]
         time.sleep(0.2)
         child.stdin.write(b"300,18\n")
         assert child.stdout.readline().endswith(b",true\n")

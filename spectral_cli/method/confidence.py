@@ -12,6 +12,9 @@ def confidences(partitions: Partitions, chooser: Chooser, labels: Labels) -> Arr
     """The chance, for each step, that a two-step walk from the node stays in its cluster; less
     where no step in the spectrum backs this k, and half where the data has no clusters at all."""
     weights, k = partitions.weights, int(labels.max()) + 1
+    if partitions.thin and partitions.graph.route == "neighbours":
+        # In few dimensions a cut follows chance gaps, so its weak links must count in full.
+        weights = with_values(weights, np.ones_like(weights.data))
     within, volumes = (
         with_values(weights, weights.data * ~crossing(weights, labels)),
         row_sums(weights),
