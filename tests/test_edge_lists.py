@@ -176,9 +176,7 @@ def test_values_that_are_lowest_to_oneself_are_no_weights():
     # A whole table of adjacency, melted, is zero on its diagonal too.
     linked = {*map(tuple, EDGES), *map(tuple, EDGES[:, ::-1])}
     cells = "".join(f"{a},{b},{int((a, b) in linked)}\n" for a in range(60) for b in range(60))
-    assert graph_of(write("melted.csv", "source,target,value\n" + cells)).sum(axis=None) == len(
-        linked
-    )
+    assert graph_of(write("melted.csv", "source,target,value\n" + cells)).sum().sum() == len(linked)
 
 
 def test_faulty_lists_get_one_line():
