@@ -123,6 +123,31 @@ def test_gaussian_blobs_are_counted_though_two_of_them_overlap():
     assert estimate(PENGUINS)["k"] == 3
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_large_blob_stays_whole_beside_rare_clusters(seed):
+    truth = np.r_[np.zeros(24_600, int), np.repeat([1, 2, 3, 4], 100)]
+    centres = np.array([[0, 0], [90, 0], [90, 40], [-90, 0], [-90, 40]])
+    points = centres[truth] + np.random.default_rng(seed).normal(size=(len(truth), 2))
+    assert ari(truth, cluster(points)) == 1
+
+
+def test_a_small_table_of_two_overlapping_segments_is_split():
+    rng, truth = np.random.default_rng(0), np.arange(450) % 3 == 0
+    points = rng.normal(size=(450, 8)) + 1.4 * truth[:, None]
+    assert ari(truth, cluster(points)) > 0.75
+
+
+def test_a_valley_inside_one_branch_adds_a_cluster():
+    rng, truth = np.random.default_rng(0), np.repeat(range(4), [400, 400, 400, 1500])
+    points = np.array([[0, 0], [4.5, 0], [30, 0], [0, 30]])[truth] + rng.normal(size=(2700, 2))
+    points[truth == 3] = rng.random((1500, 2)) * [40, 1] + [0, 30]  # no Gaussian fits it
+    assert ari(truth, cluster(points)) > 0.95
+
+
+def test_a_few_rows_are_not_split_into_gaussians():
+    assert estimate(DATA / "ruspini.csv")["k"] == 4
+
+
 def test_a_random_network_is_one_cluster():
     ends = np.random.default_rng(0).integers(600, size=(3000, 2))
     pd.DataFrame(ends, columns=["source", "target"]).to_csv("edges.csv", index=False)

@@ -188,3 +188,10 @@ def test_tiny_tables_give_exactly_k_clusters_largest_first(rows, method):
         labels = cluster(points, "-k", k, "--method", method).tolist()
         ranks = [(-labels.count(label), labels.index(label)) for label in range(k)]
         assert ranks == sorted(ranks) and max(labels) == k - 1
+
+
+def test_many_tight_kinds_are_grouped_by_their_likeness():
+    rng, kind = np.random.default_rng(0), np.arange(3000) % 20
+    centres = rng.normal(size=(20, 30)) + 1.5 * (np.arange(20) < 9)[:, None]
+    points = centres[kind] + 0.2 * rng.normal(size=(3000, 30))
+    assert ari(kind < 9, cluster(points, "-k", 2)) == 1

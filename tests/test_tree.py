@@ -39,7 +39,7 @@ def test_weights_follow_their_formula():
     apart = cdist(points, points) + np.diag(np.full(60, np.inf))
     near = np.sort(apart, axis=1)[:, :8]
     excess, scale = apart - near[:, :1], np.median(near[:, 2])
-    chosen = np.exp(-2 * excess / (near - near[:, :1]).mean(axis=1)[:, None]) * (
+    chosen = np.exp(-1.5 * excess / (near - near[:, :1]).mean(axis=1)[:, None]) * (
         apart <= near[:, -1:]
     )
     chosen *= np.exp(-(np.maximum(apart / near[:, -1] - 2, 0) ** 2)) / np.sqrt(

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from spectral_cli.arrays import Matrix
 from spectral_cli.graph.parts import joining_steps
 from spectral_cli.method import recipe, structure
 from spectral_cli.method.cutting import Shares, contracted
@@ -75,19 +76,20 @@ class Chooser:
         if not (best := best_of(levels)):
             return min(most or 1, len(self._of.graph.mass))
         separate = max((own.k for own in levels if own.clear and own.k <= best.k), default=1)
-        stepped = separate > 1 and best.step > recipe.CLEAR_STEP
-        evident = separate == best.k or stepped or best.knee or best.cut < self._of.cutter.least_cut
-        if evident or self._has_more(separate, best.k):
-            return self._with_overlaps(best.k, levels)
-        return max(separate, levels[-1].k if self._of.parts is not None else 1)
+        evident = separate == best.k or best.cut < self._of.cutter.least_cut
+        k = best.k if evident or self._has_more(separate, best.k) else separate
+        if k > 1 and self._of.points is not None and self._of.thin:
+            k = max(self._with_overlaps(k, levels), int(self._of.branches(k).max()) + 1)
+        return int(np.clip(k, levels[-1].k if self._of.parts is not None else 1, levels[0].k))
 
     def _with_overlaps(self, k: int, levels: list[Level]) -> int:
         """k, or a finer count of Gaussian blobs that overlap too much to give a clear step."""
-        hinted = (own for own in levels if own.k > k and own.step > recipe.BLOB_STEP)
+        rows, nodes = self._of.rows
+        most = len(rows) / recipe.ROWS_PER_GAUSSIAN
+        hinted = (own for own in levels if k < own.k <= most and own.step > recipe.BLOB_STEP)
         finer = [own for own in hinted if (own.valley or 0) > recipe.BLOB_VALLEY]
         if not (best := max(finer, key=lambda own: own.score, default=None)):
             return k
-        rows, nodes = self._of.rows
         labels = (self._tree.of_cells(count)[self._tree.cells[nodes]] for count in (k, best.k))
         return best.k if blobs_explain_more(rows.astype(float), *labels) else k
 
@@ -102,11 +104,16 @@ class Chooser:
             # In large, loose communities the tree's groups are impure until the nodes are moved.
             shares = Shares.of_nodes(found.weights, found.cut(k, chosen=True).labels)
             return structure.above_chance(found.weights, 1 - shares.outside, shares.chance)
-        # A sample of all the rows would blur very many clusters, so then one region is tested.
-        regions = min(max(separate, k // recipe.TESTED_CLUSTERS), len(tree.between))
-        groups = tree.of_cells(regions)[tree.cells]
+        # A sample of all the rows would blur very many clusters, so then a region is tested too.
+        counts = {separate, max(separate, k // recipe.TESTED_CLUSTERS)}
+        return any(structure.points_have_structure(self._largest_of(c)) for c in sorted(counts))
+
+    def _largest_of(self, count: int) -> Matrix:
+        """The points of the largest of so many clusters."""
+        found, tree = self._of, self._tree
+        groups = tree.of_cells(min(count, len(tree.between)))[tree.cells]
         largest = groups == np.bincount(groups, found.graph.mass).argmax()
-        if found.graph.route != "anchors":
-            return structure.points_have_structure(found.points[largest])
+        if found.graph.route != "anchors" and found.points is not None:
+            return found.points[largest]
         points, nodes = found.rows
-        return structure.points_have_structure(points[largest[nodes]])
+        return points[largest[nodes]]

@@ -18,6 +18,7 @@ from spectral_cli.embedding.rounding import leading_vectors, qr_then_lloyd
 from spectral_cli.graph import topology
 from spectral_cli.graph.parts import group_components
 from spectral_cli.method import recipe
+from spectral_cli.method.levels import cuts_of
 from spectral_cli.method.merging import merged
 from spectral_cli.method.moves import contract, move_nodes, smooth
 from spectral_cli.method.tree import Tree, grow_tree
@@ -83,8 +84,23 @@ class Cutter:
         """Each cell's component."""
         return topology.components(sparse.csr_array(self.tree.between > 2 * _TINY))
 
-    def cut(self, k: int, apart: bool = False) -> Labels:
-        """Labels for the nodes. To keep components `apart`, k must be at least their number."""
+    @cached_property
+    def _loose(self) -> Labels:
+        """Each cell's part, where the graph cannot tell which parts belong together.
+
+        In many columns a few stray edges between two parts say nothing of their nearness.
+        """
+        if self.thin:
+            return self.separate
+        parts = self.tree.counts[cuts_of(self.tree) < recipe.DOUBT].max(initial=1)
+        return self.tree.of_cells(min(int(parts), len(self.separate)))
+
+    def cut(self, k: int, apart: bool = False, branches: Labels | None = None) -> Labels:
+        """Labels for the nodes. To keep components `apart`, k must be at least their number.
+
+        `branches` are groups of cells that valleys part. If there are k, a cut must find
+        each of them, or they are the cut.
+        """
         if k in (1, self.weights.shape[0]):
             return np.arange(self.weights.shape[0]) % k
         if k > len(self.tree.between):
@@ -93,14 +109,16 @@ class Cutter:
         if k == len(self.tree.between):
             return self.refined(cells)
         own, lead = self.tree.of_cells(k), 0.0
-        separate = self.separate
-        if separate.max() >= k and self.points is not None:
-            own[cells] = group_components(separate[cells], k, self.points, np.ones(len(cells)))
+        if self.points is not None and self._loose.max() >= k:
+            own[cells] = group_components(self._loose[cells], k, self.points, np.ones(len(cells)))
             lead = recipe.HEAD_START
-        rivals = (r for r in self._rivals(k) if not (apart and _spans(r, separate)))
+        rivals = (r for r in self._rivals(k) if not (apart and _spans(r, self.separate)))
         best = max(rivals, key=self._merit, default=own)
-        better = self._merit(best) > self._merit(own) + lead
-        return self.refined((best if better else own)[cells])
+        best = best if self._merit(best) > self._merit(own) + lead else own
+        if branches is not None and branches.max() + 1 == k:
+            shared = np.bincount(best * k + branches, self.tree.between.sum(axis=1), k * k)
+            best = best if len(set(shared.reshape(k, k).argmax(axis=0))) == k else branches
+        return self.refined(best[cells])
 
     def refined(self, labels: Labels) -> Labels:
         shares = Shares.of_nodes(self.weights, labels)

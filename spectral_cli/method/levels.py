@@ -81,7 +81,8 @@ def best_of(levels: list[Level]) -> Level | None:
     best = max([best, *(level for level in levels if level.clear)], key=lambda level: level.k)
     many = (own for own in levels if own.knee and own.k > best.k)
     knees = (own for own in many if own.k >= 2 * best.k or own.cut <= best.cut + recipe.DOUBT)
-    return max(knees, key=lambda level: level.rise + level.step, default=best)
+    # Where hardly anything is cut, a vast rise is chance, and the step tells more.
+    return max(knees, key=lambda v: (min(v.rise, recipe.FULL_STEP) + v.step, v.rise), default=best)
 
 
 def worth_a_look(levels: list[Level], k: int) -> list[Level]:

@@ -23,6 +23,7 @@ from spectral_cli.method import recipe
 from spectral_cli.method.cutting import Cutter, Shares
 from spectral_cli.method.polish import polish
 from spectral_cli.method.tree import Tree, grow_tree
+from spectral_cli.method.valleys import parted_by_valleys
 from spectral_cli.method.weights import conditioned
 
 
@@ -81,6 +82,19 @@ class Partitions:
         near = gaps <= recipe.OUTLYING * graph.tie_widths[nodes]
         return points[near], nodes[near]
 
+    def branches(self, k: int) -> Labels:
+        """Each cell's branch, if the tree's last merges are undone where they cross a valley.
+
+        That reaches a little below the level of k clusters: one of them may hold two, though no
+        whole level stands out.
+        """
+        tree = self.tree
+        if self.points is None or not self.thin or not 1 < k < recipe.MANY:
+            return np.zeros(len(tree.between), int)
+        merges, (points, nodes) = tree.merges[-(k - 1 + recipe.FURTHER_MERGES) :], self.rows
+        twigs = tree.of_cells(len(merges) + 1)
+        return parted_by_valleys(points, twigs[tree.cells[nodes]], twigs[merges])[twigs]
+
     def cut(self, k: int, chosen: bool = False, for_many_rows: bool = False) -> Cut:
         """k clusters. If k was `chosen`, none spans two parts of a network.
 
@@ -89,7 +103,9 @@ class Partitions:
         """
         apart = chosen and self.parts is not None and k > self.parts.max()
         if (k, apart) not in self._cuts:
-            self._cuts[k, apart] = self._within_parts(k) if apart else self.cutter.cut(k)
+            self._cuts[k, apart] = (
+                self._within_parts(k) if apart else self.cutter.cut(k, branches=self.branches(k))
+            )
         labels, landmarks = self._cuts[k, apart], self.graph.landmarks
         if not landmarks or landmarks.space.metric != "euclidean" or k == 1:
             return Cut(labels)

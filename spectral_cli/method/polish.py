@@ -28,24 +28,28 @@ def polish(
     k, width = int(labels.max()) + 1, rows.shape[1]
     if np.bincount(row_labels, minlength=k).min() < 2:
         return None
-    before, least = Shares.of_nodes(weights, labels).cut, recipe.NO_CUT / len(labels)
+    wide = width > FEW_COLUMNS
+    before = Shares.of_nodes(weights, labels).cut
+    least = recipe.WIDE_DOUBT if wide else recipe.NO_CUT / len(labels)
 
     def rise_to(other: Labels) -> float:
         return math.log((Shares.of_nodes(weights, other).cut + least) / (before + least))
 
-    if width > FEW_COLUMNS:  # there EM hardly leaves its start, so k-means finds a better one first
+    fits = []
+    if wide:  # there EM hardly leaves its start, so k-means finds a better one first, and competes
         own = lloyd(rows, means(rows, row_labels, k), steps=recipe.MIXTURE_STEPS)
         fresh = k_centres(rows, k, 1, np.random.default_rng(0))
         start = min(own, fresh, key=lambda fit: fit.cost)
-        if rise_to(Centres(start.centres, 2).label(nodes)) > recipe.ALLOWANCE:
+        if rise_to(Centres(start.centres, 2).label(nodes)) > 2 * recipe.WIDE_ALLOWANCE:
             return None  # the clusters are nothing like blobs
         row_labels = compact(start.labels)
-    fit = _best_mixture(rows, row_labels)
-    redrawn = fit.mixture.label(nodes)
+        fits.append(fit_mixture(rows, row_labels, "spherical", 1, prior=1))
+    drawn = [(fit, fit.mixture.label(nodes)) for fit in (_best_mixture(rows, row_labels), *fits)]
+    rise, fit, redrawn = min(((rise_to(new), fit, new) for fit, new in drawn), key=lambda t: t[0])
     if not np.bincount(redrawn, minlength=k).all():
         return None
-    rise, allowance = rise_to(redrawn), recipe.WIDE_ALLOWANCE
-    if width <= FEW_COLUMNS and rise < recipe.ALLOWANCE:
+    allowance = recipe.WIDE_ALLOWANCE
+    if not wide and rise < recipe.ALLOWANCE:
         allowance = recipe.ALLOWANCE - recipe.MISFIT_PRICE * _misfit(fit, rows)
     return (fit.mixture, redrawn) if rise < allowance else None
 

@@ -16,8 +16,8 @@ from spectral_cli.method.weights import neighbour_count, neighbour_weights, with
 
 
 def points_have_structure(points: Matrix) -> bool:
-    """Whether a sample has a clearly better level than a Gaussian cloud and a uniform box do,
-    both with the sample's covariance. It is the gap statistic, for cuts."""
+    """Whether a sample has a clearly slower walk or better level than a Gaussian cloud and a
+    uniform box do, both with the sample's covariance. It is the gap statistic, for graphs."""
     if len(points) < SMALLEST_CLUSTER:
         return False
     rng = np.random.default_rng(0)
@@ -40,15 +40,18 @@ def _beats_noise(points: Matrix, rng: np.random.Generator) -> bool:
         for noise in (rng.normal(size=shape), rng.random(shape))
     ]
     ours, *others = parallel.each(_merits, [points, *clouds])
-    return bool((ours > np.max(others, axis=0) + recipe.ABOVE_NOISE).any())
+    usual = np.maximum(np.mean(others[::2], axis=0), np.mean(others[1::2], axis=0))
+    margins = np.maximum(np.divide(recipe.ABOVE_NOISE, math.sqrt(len(points))), recipe.LEAST_LEAD)
+    return bool((ours > usual + margins).any())
 
 
 def _merits(points: Matrix) -> Array:
-    """The logarithms of the highest modularity's nearness to 1, and of the best score."""
+    """In logs: the time that a walk takes to cross the graph, 1/√(λ₂λ₃), and the best score."""
     near = exact_neighbours(points, neighbour_count(len(points)))
     tree = grow_tree(with_mass(neighbour_weights(*near), np.ones(len(points), int)))
     best = max(level.score for level in score_levels(tree))
-    return np.log([1 / (1 - (tree.inside - tree.chance).max()), best + 1e-9])
+    slowest = tree.eigenvalues[1:3] + recipe.NO_CUT / len(points)
+    return np.array([-np.log(slowest).mean(), math.log(best + 1e-9)])
 
 
 def above_chance(weights: Sparse, inside: Array | float, chance: Array | float) -> bool:

@@ -18,7 +18,7 @@ def neighbour_count(nodes: int) -> int:
 
 
 def neighbour_weights(lengths: Matrix, positions: Array) -> Sparse:
-    """√(a∘aᵀ) + 0.2 (a + aᵀ), where aᵢⱼ = exp(−2 eᵢⱼ/ēᵢ) / √(1 + dᵢⱼ²/s²).
+    """√(a∘aᵀ) + 0.2 (a + aᵀ), where aᵢⱼ = exp(−1.5 eᵢⱼ/ēᵢ) / √(1 + dᵢⱼ²/s²).
 
     e is the distance d beyond the row's nearest neighbour, so the first factor treats sparse and
     dense clusters alike. s is one scale for all rows, so the second sees valleys and clutter.
