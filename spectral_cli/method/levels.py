@@ -80,7 +80,7 @@ def best_of(levels: list[Level]) -> Level | None:
     best = max(levels, key=lambda level: (round(level.score, 6), -level.k))
     best = max([best, *(level for level in levels if level.clear)], key=lambda level: level.k)
     many = (own for own in levels if own.knee and own.k > best.k)
-    knees = (own for own in many if own.k >= 2 * best.k or own.cut <= best.cut + recipe.DOUBT)
+    knees = (own for own in many if own.k >= 2 * best.k or own.cut <= best.cut + recipe.THIN_CUT)
     # Where hardly anything is cut, a vast rise is chance, and the step tells more.
     return max(knees, key=lambda v: (min(v.rise, recipe.FULL_STEP) + v.step, v.rise), default=best)
 
