@@ -58,7 +58,8 @@ def score_without_k(own: PointSet) -> list[float]:
 
 
 def shapes_without_k(data: Path | None) -> Iterator[list[object]]:
-    for name, group in (("Suite", sets.suite(data)), ("Generated", sets.generated())):
+    groups = {"Suite": sets.suite(data), "Generated": sets.generated(), "Scenes": sets.scenes()}
+    for name, group in groups.items():
         if group:
             scores = harness.in_parallel(score_without_k, group)
             yield [f"{name}, mean of {len(group)} sets", *np.mean(scores, axis=0)]

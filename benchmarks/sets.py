@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
+from benchmarks.scenes import scene
 from benchmarks.shapes import FAMILIES, generated_set
 
 FRESH_SEEDS = range(101, 106)  # the defaults were chosen on seeds 0 to 7
@@ -60,3 +61,8 @@ def generated(seeds: range = FRESH_SEEDS) -> list[PointSet]:
         for seed in seeds
         for name, points, labels in (generated_set(family, seed) for family in FAMILIES)
     ]
+
+
+def scenes() -> list[PointSet]:
+    """Of seeds that no default was chosen on."""
+    return [PointSet(name, xy, [labels]) for name, xy, labels in map(scene, range(1000, 1080))]

@@ -8,7 +8,7 @@ import numpy as np
 from spectral_cli.arrays import Matrix
 from spectral_cli.graph.parts import joining_steps
 from spectral_cli.method import recipe, structure
-from spectral_cli.method.cutting import Shares, contracted
+from spectral_cli.method.cutting import Shares, between_clusters
 from spectral_cli.method.levels import Level, best_of, score_levels
 from spectral_cli.method.partitions import Partitions
 from spectral_cli.method.polish import blobs_explain_more
@@ -55,7 +55,7 @@ class Chooser:
 
     def _valley(self, k: int, curved: bool) -> float:
         labels, (points, nodes) = self._tree.of_cells(k), self._of.rows
-        touching = contracted(self._tree.between, labels) > self._of.cutter.least_cut
+        touching = between_clusters(self._tree.between, labels) > self._of.cutter.least_cut
         touching |= points.shape[1] == 1  # along a line, a chance gap breaks the graph
         return shallowest_valley(points, labels[self._tree.cells[nodes]], touching, curved)
 

@@ -42,7 +42,7 @@ class Shares:
 
     @classmethod
     def of_cells(cls, between: Matrix, labels: Labels) -> "Shares":
-        clusters = contracted(between, labels)
+        clusters = between_clusters(between, labels)
         return cls(clusters.diagonal(), clusters.sum(axis=1))
 
     @property
@@ -150,7 +150,7 @@ class Cutter:
             if each == 1 or each * k <= len(between) // 2:
                 pieces = qr_then_lloyd(self._vectors[flattened][:, : each * k], between.sum(axis=1))
                 if pieces.max() + 1 >= k:
-                    yield merged(contracted(between, pieces), k, power)[pieces]
+                    yield merged(between_clusters(between, pieces), k, power)[pieces]
 
     def _fine_cut(self, k: int) -> Labels:
         """Between two levels: the groups that their parents hold most loosely stand alone."""
@@ -174,7 +174,7 @@ class Cutter:
         return labels[groups]
 
 
-def contracted(between: Matrix, labels: Labels) -> Matrix:
+def between_clusters(between: Matrix, labels: Labels) -> Matrix:
     members = membership(labels, int(labels.max()) + 1, np.ones(len(labels))).T
     return members @ (members @ between).T
 
