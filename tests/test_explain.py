@@ -97,7 +97,7 @@ def test_effects_and_quantiles_match_their_definitions_in_a_weighted_sample():
     whole = pd.Series(
         np.repeat(values, repeats[labels]), np.repeat(labels, repeats[labels])
     ).dropna()
-    effects, leans = number_effects(values[:, None], strata)
+    effects, leans = number_effects(values[:, None], strata, range(strata.k))
     for cluster in range(3):
         here, others = whole[cluster].to_numpy(), whole.drop(cluster).to_numpy()
         gaps = [(here <= edge).mean() - (others <= edge).mean() for edge in range(-1, 30)]

@@ -62,33 +62,36 @@ def traits_of(
     drawn = np.maximum(strata.drawn, 1)
     chance = _CHANCE * np.sqrt(1 / drawn + 1 / np.maximum(drawn.sum() - drawn, 1))
     floors = chance.clip(_LEAST_EFFECT, _ALWAYS_SHOWN)
-    effects, leans = number_effects(numbers, strata)
+    effects, leans = number_effects(numbers, strata, wanted)
     column = functools.cache(lambda at: Ordered(numbers[:, at], strata))
     found = []
-    for cluster, levels in zip(wanted, _level_traits(categories, strata, wanted), strict=True):
-        best = np.lexsort((-np.abs(leans[cluster]), -effects[cluster]))[:most]
+    for place, levels in enumerate(_level_traits(categories, strata, wanted)):
+        cluster, best = wanted[place], np.lexsort((-np.abs(leans[place]), -effects[place]))[:most]
         ranked: list[tuple[float, Trait | int]] = [(trait.effect, trait) for trait in levels]
-        ranked += [(float(effects[cluster, at]), at) for at in best]
+        ranked += [(float(effects[place, at]), at) for at in best]
         ranked.sort(key=lambda pair: -pair[0])
         found.append([
             which if isinstance(which, Trait)
-            else column(which).trait(names[which], cluster, effect, leans[cluster, which])
+            else column(which).trait(names[which], cluster, effect, leans[place, which])
             for effect, which in ranked[:most]
             if effect >= floors[cluster]
         ])  # fmt: skip
     return found
 
 
-def number_effects(numbers: Matrix, strata: Strata) -> tuple[Matrix, Matrix]:
-    """Clusters × columns: the effect size, and Cliff's delta, P(here > other) − P(here < other)."""
-    k, slots = strata.k, _BINS + 1  # the last is for missing values
+def number_effects(numbers: Matrix, strata: Strata, wanted: Sequence[int]) -> tuple[Matrix, Matrix]:
+    """Wanted clusters × columns: the effect size, and Cliff's P(here > other) − P(here < other)."""
+    k, slots = len(wanted) + 1, _BINS + 1  # the last are for other clusters, and missing values
+    places = np.full(strata.k, k - 1)
+    places[wanted] = np.arange(k - 1)
+    places, weights = places[strata.labels], strata.weights[strata.labels]
 
     def measure(columns: slice) -> Matrix:
         values = np.ascontiguousarray(numbers[:, columns].T)
-        cells = np.arange(len(values))[:, None] * (k * slots) + strata.labels.astype(int) * slots
+        cells = np.arange(len(values))[:, None] * (k * slots) + places * slots
         cells += _binned(values)
-        counts = np.bincount(cells.ravel(), minlength=len(values) * k * slots)
-        here = counts.reshape(-1, k, slots)[:, :, :-1] * strata.weights[:, None]
+        counts = np.bincount(cells.ravel(), np.tile(weights, len(values)), len(values) * k * slots)
+        here = counts.reshape(-1, k, slots)[:, :, :-1]
         others = (here.sum(axis=1, keepdims=True) - here).clip(0)
         known = here.any(axis=2) & others.any(axis=2)
         here, others = shares(here), shares(others)
@@ -98,7 +101,7 @@ def number_effects(numbers: Matrix, strata: Strata) -> tuple[Matrix, Matrix]:
 
     step = _STEP_CELLS // max(len(numbers), k * slots)
     found = np.concatenate(parallel.each_range(measure, numbers.shape[1], step), axis=1).round(9)
-    return found[0].T, found[1].T
+    return found[0].T[:-1], found[1].T[:-1]
 
 
 def _binned(values: Matrix) -> Matrix:

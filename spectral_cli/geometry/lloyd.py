@@ -19,8 +19,9 @@ class Fit:
 
 def groups_of(labels: Labels, k: int) -> list[Array]:
     """The rows of each label."""
-    ends = np.cumsum(np.bincount(labels, minlength=k))
-    return np.split(np.argsort(narrowed(labels), kind="stable"), ends[:-1])
+    ends = np.cumsum(np.bincount(labels, minlength=k)).tolist()
+    order = np.argsort(narrowed(labels), kind="stable")
+    return [order[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
 
 def means(points: Matrix, labels: Labels, k: int, weights: Array | None = None) -> Matrix:

@@ -41,7 +41,7 @@ def profile_view(run: Run, clusters: Clusters) -> Profile:
         )
     words = [set(words_in(f" {' '.join(c)} ")) for c in zip(*sample.texts.values(), strict=True)]
     columns: Matrix = np.column_stack([_column(run, sample, words, trait) for trait in traits])
-    leans, lines = number_effects(columns, sample.strata)[1][: len(entries)], []
+    leans, lines = number_effects(columns, sample.strata, range(len(entries)))[1], []
     for trait, column, lean in zip(traits, columns.T, leans.T, strict=True):
         values = Ordered(column, sample.strata).all_means()
         if trait["statistic"] == "median":
