@@ -144,6 +144,12 @@ def test_a_valley_inside_one_branch_adds_a_cluster():
     assert ari(truth, cluster(points)) > 0.95
 
 
+@pytest.mark.parametrize("seed", [5, 102, 103])
+def test_the_hollow_of_a_spiral_is_no_valley(seed):
+    _, points, truth = shapes.generated_set(shapes.spirals, seed)
+    assert ari(truth - 1, cluster(points)) > 0.99
+
+
 def test_a_few_rows_are_not_split_into_gaussians():
     assert estimate(DATA / "ruspini.csv")["k"] == 4
 

@@ -20,10 +20,10 @@ from spectral_cli.geometry.space import FEW_COLUMNS
 from spectral_cli.graph import topology
 from spectral_cli.graph.graph import Graph
 from spectral_cli.method import recipe
+from spectral_cli.method.branches import parted_branches
 from spectral_cli.method.cutting import Cutter, Shares
 from spectral_cli.method.polish import polish
 from spectral_cli.method.tree import Tree, grow_tree
-from spectral_cli.method.valleys import parted_by_valleys
 from spectral_cli.method.weights import conditioned
 
 
@@ -83,17 +83,10 @@ class Partitions:
         return points[near], nodes[near]
 
     def branches(self, k: int) -> Labels:
-        """Each cell's branch, if the tree's last merges are undone where they cross a valley.
-
-        That reaches a little below the level of k clusters: one of them may hold two, though no
-        whole level stands out.
-        """
-        tree = self.tree
+        """Each cell's branch, down to a little below the level of k clusters; one, if unknown."""
         if self.points is None or not self.thin or not 1 < k < recipe.MANY:
-            return np.zeros(len(tree.between), int)
-        merges, (points, nodes) = tree.merges[-(k - 1 + recipe.FURTHER_MERGES) :], self.rows
-        twigs = tree.of_cells(len(merges) + 1)
-        return parted_by_valleys(points, twigs[tree.cells[nodes]], twigs[merges])[twigs]
+            return np.zeros(len(self.tree.between), int)
+        return parted_branches(self.tree, k - 1 + recipe.FURTHER_MERGES, *self.rows)
 
     def cut(self, k: int, chosen: bool = False, for_many_rows: bool = False) -> Cut:
         """k clusters. If k was `chosen`, none spans two parts of a network.

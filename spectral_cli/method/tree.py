@@ -97,7 +97,7 @@ def grow_tree(weights: Sparse, points: Matrix | None = None, finest: float = 0) 
 
     between = weights.toarray().astype(np.float64) / total
     volumes = between.sum(axis=1)
-    eigenvalues = 1 - np.linalg.eigvalsh(between / np.sqrt(volumes * volumes[:, None]))[::-1]
+    eigenvalues = eigenvalues_of(between)
     between += _TRACE * volumes * volumes[:, None]
     merges, joined = merge_order(between)
     counts, inside, chance = np.transpose(levels)
@@ -106,11 +106,17 @@ def grow_tree(weights: Sparse, points: Matrix | None = None, finest: float = 0) 
         parents,
         between,
         merges,
-        eigenvalues.clip(0),
+        eigenvalues,
         np.r_[counts, np.arange(len(merges), 0, -1)].astype(np.int64),
         np.r_[inside, inside[-1] + gained[:, 0]].clip(0, 1),
         np.r_[chance, chance[-1] + gained[:, 1]].clip(0, 1),
     )
+
+
+def eigenvalues_of(between: Matrix) -> Array:
+    """Those of a small graph's symmetric Laplacian, ascending."""
+    volumes = between.sum(axis=1)
+    return (1 - np.linalg.eigvalsh(between / np.sqrt(volumes * volumes[:, None]))[::-1]).clip(0)
 
 
 def _measure(weights: Sparse, total: float) -> tuple[int, float, float]:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from spectral_cli.arrays import Array, Labels, Matrix, compact
+from spectral_cli.arrays import Array, Labels, Matrix
 from spectral_cli.geometry.lloyd import groups_of
 from spectral_cli.geometry.nearest import Search
 from spectral_cli.graph.graph import SMALLEST_CLUSTER
@@ -30,18 +30,10 @@ def shallowest_valley(
     return depth
 
 
-def parted_by_valleys(points: Matrix, labels: Labels, merges: Array) -> Labels:
-    """Each group's branch, after those `merges` of groups that cross no valley and join no branch
-    that a valley has parted. Both measures must find the valley."""
-    groups = [points[rows].astype(float) for rows in groups_of(labels, len(merges) + 1)]
-    branch, parted = np.arange(len(groups)), np.zeros(len(groups), bool)
-    for a, b in merges.tolist():
-        depths = (depth(groups[a], groups[b]) for depth in (_straight_depth, _curved_depth))
-        if parted[a] or parted[b] or all(depth > recipe.FULL_VALLEY for depth in depths):
-            parted[a] = True
-        else:
-            branch[branch == b], groups[a] = a, np.vstack([groups[a], groups[b]])
-    return compact(branch)
+def has_valley(first: Matrix, second: Matrix) -> bool:
+    """Whether both measures find one between two groups of rows."""
+    measures = (_straight_depth, _curved_depth)
+    return all(depth(first, second) > recipe.FULL_VALLEY for depth in measures)
 
 
 def _straight_depth(first: Matrix, second: Matrix) -> float:
