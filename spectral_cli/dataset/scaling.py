@@ -34,7 +34,8 @@ class Scaling:
     def undo(self, features: Matrix) -> Matrix:
         if self.mixing is not None:
             features = np.linalg.solve(self.mixing.T, features.T).T
-        return features * self.divisor + self.offset
+        values = features * self.divisor
+        return np.add(values, self.offset, out=values)
 
 
 def unscaled(width: int, reason: str) -> Scaling:
