@@ -150,6 +150,14 @@ def test_the_hollow_of_a_spiral_is_no_valley(seed):
     assert ari(truth - 1, cluster(points)) > 0.99
 
 
+@pytest.mark.parametrize("k", [1, 12])
+def test_touching_blobs_are_counted_from_their_distances(k):
+    rng, truth = np.random.default_rng(0), np.arange(1800) % k
+    points = 5 * np.c_[truth // 4, truth % 4] + rng.normal(size=(1800, 2))
+    labels = cluster(np.linalg.norm(points[:, None] - points, axis=2), "--input-kind", "distances")
+    assert len(set(labels)) == k and ari(truth, labels) > 0.9
+
+
 def test_a_few_rows_are_not_split_into_gaussians():
     assert estimate(DATA / "ruspini.csv")["k"] == 4
 

@@ -77,7 +77,7 @@ class Chooser:
             return min(most or 1, len(self._of.graph.mass))
         separate = max((own.k for own in levels if own.clear and own.k <= best.k), default=1)
         evident = separate == best.k or best.cut < self._of.cutter.least_cut
-        k = best.k if evident or self._has_more(separate, best.k) else separate
+        k = best.k if evident or self._has_more(separate, best) else separate
         if k > 1 and self._of.points is not None and self._of.thin:
             k = max(self._with_overlaps(k, levels), int(self._of.branches(k).max()) + 1)
         return int(np.clip(k, levels[-1].k if self._of.parts is not None else 1, levels[0].k))
@@ -93,12 +93,12 @@ class Chooser:
         labels = (self._tree.of_cells(count)[self._tree.cells[nodes]] for count in (k, best.k))
         return best.k if blobs_explain_more(rows.astype(float), *labels) else k
 
-    def _has_more(self, separate: int, k: int) -> bool:
-        """Whether the largest of so many separate groups has structure; the best level has k."""
-        found, tree = self._of, self._tree
+    def _has_more(self, separate: int, best: Level) -> bool:
+        """Whether the largest of so many separate groups has the structure that `best` claims."""
+        found, tree, k = self._of, self._tree, best.k
         if found.points is None:
             if found.graph.route != "given" and found.thin:
-                return False  # distances in few dimensions would have shown a step
+                return best.knee or structure.beats_a_line(best, len(found.graph.mass))
             if structure.above_chance(found.weights, tree.inside, tree.chance):
                 return True
             # In large, loose communities the tree's groups are impure until the nodes are moved.

@@ -66,6 +66,7 @@ TESTED_NODES = 1000  # a sample of this size is compared with data that has no s
 MOST_DRAWS = 4  # of such data, for a small table, whose cuts vary more by chance
 TESTED_CLUSTERS = 30  # about the most that such a sample can show
 ABOVE_NOISE = (7, 3.5)  # over √rows: by how much, in log, its walk or its score must beat theirs
+ABOVE_LINE = 14  # the same for the step and the rise, where only distances are known
 LEAST_LEAD = 0.25  # and at least by this, as a greedy tree's chance does not fall with the rows
 ABOVE_CHANCE = 1.08  # times the modularity of a random network
 LEVELS_APART = 2.5  # the least ratio of k between levels worth a look, unless they are clear

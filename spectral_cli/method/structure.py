@@ -10,7 +10,7 @@ from spectral_cli.geometry.nearest import exact_neighbours
 from spectral_cli.geometry.space import FEW_COLUMNS
 from spectral_cli.graph.graph import SMALLEST_CLUSTER
 from spectral_cli.method import recipe
-from spectral_cli.method.levels import score_levels
+from spectral_cli.method.levels import Level, score_levels
 from spectral_cli.method.tree import grow_tree
 from spectral_cli.method.weights import neighbour_count, neighbour_weights, with_mass
 
@@ -52,6 +52,14 @@ def _merits(points: Matrix) -> Array:
     best = max(level.score for level in score_levels(tree))
     slowest = tree.eigenvalues[1:3] + recipe.NO_CUT / len(points)
     return np.array([-np.log(slowest).mean(), math.log(best + 1e-9)])
+
+
+def beats_a_line(level: Level, nodes: int) -> bool:
+    """Whether a level stands out more than it would on an even line, which of all single bodies
+    has the largest steps and rises. It is for distances, which have no points to compare."""
+    usual = 2 * math.log(level.k / (level.k - 1)) + math.log(recipe.FINER)
+    margin = max(recipe.ABOVE_LINE / math.sqrt(nodes), recipe.LEAST_LEAD)
+    return level.step + level.rise > usual + margin
 
 
 def above_chance(weights: Sparse, inside: Array | float, chance: Array | float) -> bool:
