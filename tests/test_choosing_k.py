@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.spatial import distance
 
 from benchmarks import inputs, shapes
 from spectral_cli.dataset import reading
@@ -156,6 +157,15 @@ def test_touching_blobs_are_counted_from_their_distances(k):
     points = 5 * np.c_[truth // 4, truth % 4] + rng.normal(size=(1800, 2))
     labels = cluster(np.linalg.norm(points[:, None] - points, axis=2), "--input-kind", "distances")
     assert len(set(labels)) == k and ari(truth, labels) > 0.9
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock"])
+@pytest.mark.parametrize("width", [5, 50])
+def test_the_distances_of_one_cloud_give_one_cluster_also_through_a_stage_file(width, metric):
+    points = np.random.default_rng(0).normal(size=(800, width))
+    path = save(distance.cdist(points, points, metric))
+    spectral("affinity", path, "--input-kind", "distances", "-o", "graph.npz")
+    assert estimate(path, "--input-kind", "distances")["k"] == estimate("graph.npz")["k"] == 1
 
 
 def test_a_few_rows_are_not_split_into_gaussians():

@@ -118,6 +118,7 @@ _GRAPH = record(
     landmarks=nullable(_LANDMARKS),
     tie_widths=nullable(ARRAY),
     whole=nullable(SPARSE),
+    some_distances=added(nullable(ARRAY)),
 )
 _EMBEDDING = record(
     Embedding,

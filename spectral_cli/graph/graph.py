@@ -27,6 +27,7 @@ class Graph:
     landmarks: Landmarks | None = None  # where the nodes lie
     tie_widths: Array | None = None  # set if rows are tied to several nodes
     whole: Sparse | None = None  # rows × rows, islands included, for a textbook or given graph
+    some_distances: Matrix | None = None  # among a sample of the nodes, if they have no landmarks
 
     @property
     def tied(self) -> bool:
@@ -45,6 +46,8 @@ class Graph:
         shapes += [self.mass.ndim == 1 and self.mass.min() >= 0]
         shapes += [len(self.landmarks.points) == nodes] if self.landmarks else []
         shapes += [] if self.tie_widths is None else [self.tie_widths.shape == (nodes,)]
+        if (some := self.some_distances) is not None:
+            shapes += [some.shape == (len(some),) * 2 and 0 <= some.min() <= some.max() <= 1]
         if not (all(shapes) and self.node_of_row.shape == self.island_of_row.shape):
             raise ValueError("the graph's parts differ in size")
         if self.node_of_row.shape != (rows,) or not (

@@ -97,6 +97,8 @@ class Chooser:
         """Whether the largest of so many separate groups has the structure that `best` claims."""
         found, tree, k = self._of, self._tree, best.k
         if found.points is None:
+            if separate == 1 and found.graph.some_distances is not None:
+                return structure.distances_have_structure(found.graph.some_distances)
             if found.graph.route != "given" and found.thin:
                 return best.knee or structure.beats_a_line(best, len(found.graph.mass))
             if structure.above_chance(found.weights, tree.inside, tree.chance):

@@ -29,6 +29,16 @@ def points_have_structure(points: Matrix) -> bool:
     return any(_beats_noise(view, rng) for view in views)
 
 
+def distances_have_structure(distances: Matrix) -> bool:
+    """The same, for the points that classical scaling finds from their distances."""
+    squares = distances.astype(float) ** 2
+    squares -= squares.mean(axis=0)
+    values, vectors = np.linalg.eigh((squares.mean(axis=1, keepdims=True) - squares) / 2)
+    # Negative eigenvalues show how much the distances are bent; the bends give small axes too.
+    axes = np.flatnonzero(values > max(-3 * values[0], 1e-6 * values[-1]))[-recipe.MOST_AXES :]
+    return not len(axes) or points_have_structure(vectors[:, axes] * np.sqrt(values[axes]))
+
+
 def _beats_noise(points: Matrix, rng: np.random.Generator) -> bool:
     """`points` lie on their principal axes."""
     spreads = np.linalg.norm(points, axis=0)
@@ -56,7 +66,7 @@ def _merits(points: Matrix) -> Array:
 
 def beats_a_line(level: Level, nodes: int) -> bool:
     """Whether a level stands out more than it would on an even line, which of all single bodies
-    has the largest steps and rises. It is for distances, which have no points to compare."""
+    has the largest steps and rises. It serves where there are no points to compare."""
     usual = 2 * math.log(level.k / (level.k - 1)) + math.log(recipe.FINER)
     margin = max(recipe.ABOVE_LINE / math.sqrt(nodes), recipe.LEAST_LEAD)
     return level.step + level.rise > usual + margin
