@@ -34,8 +34,7 @@ class Scaling:
     def undo(self, features: Matrix) -> Matrix:
         if self.mixing is not None:
             features = np.linalg.solve(self.mixing.T, features.T).T
-        values = features * self.divisor
-        return np.add(values, self.offset, out=values)
+        return features * self.divisor + self.offset
 
 
 def unscaled(width: int, reason: str) -> Scaling:

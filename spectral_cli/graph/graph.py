@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from spectral_cli.arrays import Array, Labels, Matrix, Sparse
 from spectral_cli.geometry.space import Landmarks
 from spectral_cli.graph.anchors import tie_to_anchors
@@ -33,6 +35,11 @@ class Graph:
     def tied(self) -> bool:
         """Whether the public matrix is rows × anchors."""
         return self.tie_widths is not None
+
+    def first_rows(self) -> Array:
+        """Each node's first fitted row."""
+        members = np.flatnonzero(self.island_of_row < 0)
+        return members[np.unique(self.node_of_row[members], return_index=True)[1]]
 
     def ties(self, features: Matrix) -> Sparse:
         """Rows × nodes; each row sums to 1."""

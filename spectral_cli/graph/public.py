@@ -16,8 +16,7 @@ def public_matrix(graph: Graph) -> Sparse:
         own, row_of_node = weights[graph.node_of_row], np.argsort(graph.node_of_row)
         columns = row_of_node.astype(own.indices.dtype)[own.indices]
         return sparse.csr_array((own.data, columns, own.indptr), shape=own.shape)
-    members = np.flatnonzero(graph.island_of_row < 0)
-    first = members[np.unique(graph.node_of_row[members], return_index=True)[1]]
+    first = graph.first_rows()
     others = np.setdiff1d(np.flatnonzero(graph.node_of_row >= 0), first)
     hosts = first[graph.node_of_row[others]]
     ties = np.where(graph.island_of_row[others] < 0, 1, 1e-3).astype(np.float32)

@@ -133,8 +133,6 @@ def _some_distances(matrix: Matrix | Sparse, graph: Graph) -> Matrix | None:
     """Among a sample of the nodes, as shares of the longest; None unless they are all known."""
     if not isinstance(matrix, np.ndarray):
         return None
-    rows = np.flatnonzero(graph.island_of_row < 0)
-    rows = rows[np.unique(graph.node_of_row[rows], return_index=True)[1]]
-    rows = subsample(rows, recipe.TESTED_NODES, np.random.default_rng(0))
+    rows = subsample(graph.first_rows(), recipe.TESTED_NODES, np.random.default_rng(0))
     some = matrix[np.ix_(rows, rows)].clip(0)
     return (some / some.max()).astype(np.float32) if 0 < some.max() < np.inf else None

@@ -113,11 +113,9 @@ def from_features(data: Dataset, fitted: Array, names: list[str]) -> Matrix:
     if names != data.encoder.numeric:
         place = {name: at for at, name in enumerate(data.encoder.numeric)}
         values = values[:, [place[name] for name in names]]
-    largest = np.maximum(values.max(axis=0, initial=1e-200), -values.min(axis=0, initial=0))
+    largest = np.abs(values).max(axis=0, initial=1e-200)
     units = 10.0 ** (np.ceil(np.log10(largest)) - (6 if data.encoder.single else 12))
-    values /= units  # in place: with thousands of clusters the sample is large
-    np.multiply(values.round(out=values), units, out=values)
-    return np.add(values, 0.0, out=values)
+    return (values / units).round() * units + 0.0
 
 
 def _choose_rows(fitted: Array, labels: Labels, sizes: Array, each: Array, any_row: bool) -> Array:
